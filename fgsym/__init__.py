@@ -1,0 +1,1 @@
+"""Symbolic message passing: closed forms, LaTeX and fast numpy code from one factor graph."""

@@ -1,0 +1,120 @@
+"""Forms as sympy expressions, and as text in SymPy's syntax."""
+
+import sympy
+from sympy.printing.str import StrPrinter
+
+from fgsym.forms.form import ONE, Base, Exponent, Form, Largest, Over, Sum
+from fgsym.forms.polynomials import is_exponential, reading_order
+
+
+class MaxOver(sympy.Expr):
+    """`MaxOver(body, x)` is the largest value of `body` over a variable `x` that has no domain."""
+
+    is_commutative = True
+
+    @property
+    def free_symbols(self) -> set[sympy.Symbol]:
+        return self.args[0].free_symbols - {self.args[1]}
+
+    def _latex(self, printer: sympy.printing.printer.Printer) -> str:
+        body, variable = map(printer._print, self.args)
+        return rf"\left[\max_{{{variable}}} {body}\right]"
+
+
+def state_count(variable: sympy.Symbol) -> sympy.Symbol:
+    """The number of states of a variable that has no domain."""
+    return sympy.Symbol(f"K_{variable.name}", integer=True, positive=True)
+
+
+def free_symbols(form: Form) -> set[sympy.Symbol]:
+    found: set[sympy.Symbol] = set()
+    for base in form.powers:
+        if isinstance(base, Sum | Largest | Over):
+            inner = set().union(*map(free_symbols, base.parts))
+            found |= inner - {base.variable} if isinstance(base, Over) else inner
+        else:
+            found |= base.free_symbols
+    return found
+
+
+def ordered_factors(form: Form) -> list[tuple[Base, Exponent]]:
+    """The powers of a form in the order of print, with all exponentials joined into one."""
+    factors = [(base, exponent) for base, exponent in form.powers.items() if not is_exponential(base)]
+    if exponents := [base.args[0] * sympy.Rational(k) for base, k in form.powers.items() if is_exponential(base)]:
+        factors.append((sympy.exp(sympy.Add(*exponents), evaluate=False), 1))
+    return sorted(factors, key=lambda factor: reading_order(factor[0]))
+
+
+def ordered_terms(base: Sum) -> list[Form]:
+    """The terms of a sum in the order of print: a positive number first, and never a minus sign."""
+    terms = sorted(base.parts, key=lambda term: not (term.is_number and term.coefficient > 0))
+    first = next((term for term in terms if term.coefficient > 0), terms[0])
+    return [first, *(term for term in terms if term is not first)]
+
+
+def to_sympy(form: Form) -> sympy.Expr:
+    coefficient = sympy.Rational(int(form.coefficient.p), int(form.coefficient.q))
+    rest = sympy.Mul(*(_base_to_sympy(base) ** sympy.Rational(k) for base, k in ordered_factors(form)))
+    # Left to itself, sympy would turn 3*(1 - p) into 3 - 3*p.
+    return sympy.Mul(coefficient, rest, evaluate=False) if rest.is_Add and coefficient != 1 else coefficient * rest
+
+
+def _base_to_sympy(base: Base) -> sympy.Expr:
+    if isinstance(base, Sum):
+        return sympy.Add(*map(to_sympy, base.parts))
+    if isinstance(base, Largest):
+        return sympy.Max(*map(to_sympy, base.parts), evaluate=False)
+    if isinstance(base, Over):
+        body, variable = to_sympy(base.parts[0]), base.variable
+        return MaxOver(body, variable) if base.maximum else sympy.Sum(body, (variable, 0, state_count(variable) - 1))
+    return sympy.exp(base.args[0]) if is_exponential(base) else base
+
+
+class _AtomPrinter(StrPrinter):
+    def _print_Exp1(self, _: sympy.Expr) -> str:  # noqa: N802
+        return "exp(1)"  # E may be one of the user's names
+
+
+_ATOM_PRINTER = _AtomPrinter()
+
+
+def to_text(form: Form) -> str:
+    """The form in SymPy's syntax, with its terms and factors in the order of print."""
+    if form.coefficient == ONE.coefficient and list(form.powers.values()) == [1]:
+        return _base_to_text(next(iter(form.powers)))
+    numerator, denominator = abs(form.coefficient.p), form.coefficient.q
+    above = [str(numerator)] if numerator != 1 else []
+    below = [str(denominator)] if denominator != 1 else []
+    for base, exponent in ordered_factors(form):
+        text = _base_to_text(base)
+        if isinstance(base, Sum) or (isinstance(base, sympy.Pow) and abs(exponent) != 1):
+            text = f"({text})"
+        if abs(exponent) != 1:
+            text += f"**{abs(exponent)}" if exponent.denominator == 1 else f"**({abs(exponent)})"
+        (above if exponent > 0 else below).append(f"({text})" if "/" in text and isinstance(base, sympy.Pow) else text)
+    text = "*".join(above) or "1"
+    if below:
+        text += f"/({'*'.join(below)})" if len(below) > 1 else f"/{below[0]}"
+    return f"-{text}" if form.coefficient < 0 else text
+
+
+def _base_to_text(base: Base) -> str:
+    if isinstance(base, Sum):
+        first, *others = ordered_terms(base)
+        return to_text(first) + "".join(map(_signed_text, others))
+    if isinstance(base, Largest):
+        return f"Max({', '.join(map(to_text, base.parts))})"
+    if isinstance(base, Over):
+        body, variable = to_text(base.parts[0]), base.variable
+        if base.maximum:
+            return f"MaxOver({body}, {variable})"
+        return f"Sum({body}, ({variable}, 0, {state_count(variable)} - 1))"
+    return base.name if isinstance(base, sympy.Symbol) else _ATOM_PRINTER.doprint(base)
+
+
+def _signed_text(term: Form) -> str:
+    if term.coefficient > 0:
+        return f" + {to_text(term)}"
+    [(base, exponent)] = term.powers.items() if len(term.powers) == 1 else [(None, 0)]
+    is_bare_sum = isinstance(base, Sum) and exponent == 1 and term.coefficient == -1
+    return f" - ({to_text(-term)})" if is_bare_sum else f" - {to_text(-term)}"

@@ -1,0 +1,160 @@
+"""Adding and dividing closed forms, given what is known of their atoms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from itertools import product as pairs
+
+import sympy
+
+from fgsym import limits
+from fgsym.errors import InputError
+from fgsym.forms.export import to_sympy
+from fgsym.forms.form import ONE, Base, Form, Sum, common_factor, number, power, product, written_sum
+from fgsym.forms.grouping import Grouping, Shares, spliced
+from fgsym.forms.polynomials import Polynomials, TooLargeError, is_exponential
+
+Bounds = tuple[Fraction | None, Fraction | None]
+
+# Past these sizes a sum stays as it was built: it is still exact, but no shorter form is looked for.
+_TIDY_TERMS = 2000
+_TIDY_DEGREE = 64
+
+
+class Ring:
+    """The closed forms of one model. It knows the bounds of atoms, and which atoms sum to one."""
+
+    def __init__(self) -> None:
+        self.bounds: dict[Base, Bounds] = {}
+        self.relations: dict[Base, Form] = {}
+        self._shares: dict[Base, Shares] = {}
+        self._tidied: dict[Form, Form] = {}
+        self._read: dict[sympy.Expr, Form] = {}
+
+    def bound(self, atom: Base, low: Fraction | None, high: Fraction | None) -> None:
+        """Assume that an atom lies between two numbers. None stands for no bound."""
+        self.bounds[atom] = low, high
+        if low is not None and high is not None and 0 <= low < high <= 1:
+            self._shares[atom] = Shares((atom,), Sum((ONE, -power(atom))))
+
+    def sum_to_one(self, atoms: Sequence[Base]) -> None:
+        """Assume that some atoms are the probabilities of all the outcomes of one experiment."""
+        *members, last = atoms
+        self.relations[last] = written_sum([ONE, *(-power(member) for member in members)])
+        self.bounds.update(dict.fromkeys(atoms, (Fraction(0), Fraction(1))))
+        self._shares.update(dict.fromkeys(members, Shares(tuple(members), last)))
+        self._tidied.clear()
+        self._read.clear()
+
+    def polynomials(self, forms: Iterable[Form], rewrites: Mapping[Base, Form] | None = None) -> Polynomials:
+        """A FLINT ring for forms of an everyday size."""
+        return Polynomials(forms, self.relations if rewrites is None else rewrites, _TIDY_TERMS, _TIDY_DEGREE)
+
+    def total(self, terms: Iterable[Form]) -> Form:
+        """The sum, in the shortest form found."""
+        nonzero = [self._without_whole_roots(term) for term in terms if term]
+        if all(term.is_number for term in nonzero):
+            return number(sum(term.coefficient for term in nonzero))
+        common = common_factor(nonzero)
+        rest = written_sum(part for term in nonzero for part in spliced(term / common))
+        if rest not in self._tidied:
+            self._tidied[rest] = self._tidy(rest)
+        return common * self._tidied[rest]
+
+    def _tidy(self, form: Form) -> Form:
+        with suppress(TooLargeError):
+            ring = self.polynomials([form])
+            polynomial = ring.lift(form)
+            content, factors = polynomial.factor()
+            # An irreducible polynomial of many terms is not worth grouping anew.
+            splits = sum(count for _, count in factors) != 1
+            if splits or len(polynomial) <= form.size:
+                factored = Grouping(ring, self._shares).written(content, factors)
+                if factored.size < form.size + splits:
+                    return factored
+        return form
+
+    def divide(self, numerator: Form, denominator: Form) -> Form:
+        """The quotient, with every factor cancelled that the two have in common."""
+        result = self._without_whole_roots(numerator / denominator)
+        above = [base for base, exponent in result.powers.items() if exponent > 0 and self._may_factor(base)]
+        below = [base for base, exponent in result.powers.items() if exponent < 0 and self._may_factor(base)]
+        for first, second in pairs(above, below):
+            with suppress(TooLargeError):
+                ring = self.polynomials([power(first), power(second)])
+                top, bottom = ring.lift(power(first)), ring.lift(power(second))
+                if not (shared := top.gcd(bottom)).is_constant():
+                    grouping = Grouping(ring, self._shares)
+                    reduced = grouping.factored(top / shared) / grouping.factored(bottom / shared)
+                    return self.divide(result * reduced * power(second), power(first))
+        return result
+
+    def _without_whole_roots(self, form: Form) -> Form:
+        """The form with `sqrt(2)**2` as 2."""
+        for base, k in form.powers.items():
+            if isinstance(base, sympy.Pow) and base.exp.is_Rational and abs(k) >= base.exp.q:
+                whole = int(k / base.exp.q) * base.exp.q
+                form = form / power(base, whole) * self.read(base.base) ** int(base.exp * whole)
+        return form
+
+    def _may_factor(self, base: Base) -> bool:
+        return isinstance(base, Sum) or base in self.relations
+
+    def factored(self, form: Form, definitions: Mapping[Base, Form]) -> Form:
+        """The form in irreducible factors, with the definitions put in, however long that is."""
+        rewrites = {**self.relations, **definitions}
+        compound = {base: k for base, k in form.powers.items() if isinstance(base, Sum) or base in rewrites}
+        ring = Polynomials(map(power, compound), rewrites, limits.EXPANDED_TERMS, limits.EXPONENT)
+        grouping = Grouping(ring, self._shares)
+        factors = (grouping.factored(ring.lift(power(base))) ** int(k) for base, k in compound.items())
+        return form / Form(ONE.coefficient, compound) * product(factors)
+
+    def is_zero(self, form: Form) -> bool:
+        """Whether a form is zero by polynomial algebra alone, however large it is."""
+        return not self.factored(form, {})
+
+    def read(self, expression: sympy.Expr) -> Form:
+        """The form of a sympy expression."""
+        if expression not in self._read:
+            self._read[expression] = self._convert(expression)
+        return self._read[expression]
+
+    def _convert(self, expression: sympy.Expr) -> Form:
+        if expression.is_Rational:
+            return number(expression.p, expression.q)
+        if expression.is_Add:
+            constant, terms = expression.as_coeff_add()
+            return self.total(map(self.read, (constant, *sorted(terms, key=sympy.default_sort_key))))
+        if expression.is_Mul:
+            return self.divide(product(map(self.read, expression.args)), ONE)
+        if expression is sympy.E or is_exponential(expression):
+            return self._exponential(self.read(expression.as_base_exp()[1]))
+        if isinstance(expression, sympy.cosh | sympy.sinh | sympy.tanh):
+            rising = self._exponential(self.read(expression.args[0]))
+            even, odd = self.total([rising, rising**-1]), self.total([rising, -(rising**-1)])
+            if isinstance(expression, sympy.tanh):
+                return odd / even
+            return (even if isinstance(expression, sympy.cosh) else odd) / number(2)
+        base, exponent = expression.as_base_exp()
+        if exponent.is_Integer and exponent != 1:
+            if exponent < 0 and not self.read(base):
+                raise InputError(f"division by {base}, which is zero")
+            return self.read(base) ** int(exponent)
+        if exponent.is_Rational and exponent < 0:
+            return self.read(base**-exponent) ** -1
+        if exponent.is_Rational and base.is_Symbol and base.is_nonnegative:
+            return power(base, Fraction(exponent.p, exponent.q) if exponent.q > 1 else 1)
+        return power(expression)
+
+    def _exponential(self, argument: Form) -> Form:
+        """exp of a form, as a product of powers of exp(monomial)."""
+        terms = [argument]
+        if sums := [base for base, exponent in argument.powers.items() if isinstance(base, Sum) and exponent == 1]:
+            terms = [part * argument / power(sums[0]) for part in sums[0].parts]
+        return product(
+            power(
+                sympy.exp(to_sympy(Form(ONE.coefficient, term.powers)), evaluate=False),
+                Fraction(int(term.coefficient.p), int(term.coefficient.q)),
+            )
+            for term in terms
+        )
