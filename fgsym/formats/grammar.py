@@ -1,0 +1,122 @@
+"""The grammar of the .fgs language."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from lark import Lark, Token, Tree
+from lark.lark import PostLex
+
+from fgsym import limits
+from fgsym.errors import FgsymError, InputError, LimitError, located
+from fgsym.formats.syntax import parse, place_of
+
+EXPRESSIONS = r"""
+?expression: either | either "if" either "else" expression -> choice
+?either: both | both ("or" both)+
+?both: negation | negation ("and" negation)+
+?negation: comparison | "not" negation -> opposite
+?comparison: sum (RELATION sum)*
+?sum: term ((PLUS | MINUS) term)*
+?term: signed ((TIMES | OVER | AT) signed)*
+?signed: power | (PLUS | MINUS) signed
+?power: indexed (_CARET signed)?
+?indexed: atom | indexed "[" expression ("," expression)* "]"
+?atom: NUMBER | NAME | STRING | "(" expression ")"
+     | "[" expression ("," expression)* ","? "]" -> list
+     | NAME "(" expression ("," expression)* ")" -> call
+     | NAME "(" expression ranges ")" -> reduction
+ranges: "for" NAME "in" sum ".." sum ("," NAME "in" sum ".." sum)*
+
+RELATION: "==" | "!=" | "<=" | ">=" | "<" | ">" | "≤" | "≥" | "≠"
+PLUS: "+"
+MINUS: "-" | "−" | "–"
+TIMES: /\*(?!\*)|[×·⋅]/
+OVER: "/"
+AT: "@"
+_CARET: "^" | "**"
+NUMBER: /([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
+NAME: /[^\W\d]\w*/
+STRING: /"[^"\n]*"/
+_NEWLINE: /\n/
+%ignore /#[^\n]*/
+%ignore /[^\S\n]+/
+"""
+
+_STATEMENTS = r"""
+start: (statement? _NEWLINE)*
+statement: (param | var | factor | draw) [ranges]
+param: "param" declared ("," declared)* ["in" domain]
+var: "var" declared ("," declared)* ["in" domain]
+factor: "factor" declared "(" [names] [BAR names] ")" ["=" expression]
+draw: declared "~" NAME "(" argument ("," argument)* ")"
+declared: NAME ("[" expression ("," expression)* "]")?
+names: declared ("," declared)*
+argument: expression | NAME "=" expression
+domain: "{" state ("," state)* ","? "}" -> states
+      | sum ".." sum -> integers
+      | NAME (_CARET signed)? -> named
+      | interval
+!interval: ("(" | "[") expression "," expression (")" | "]")
+state: NAME | STRING | [PLUS | MINUS] NUMBER [OVER NUMBER]
+BAR: "|"
+"""
+
+_TERMINALS = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "a quoted state",
+    "RELATION": "a comparison",
+    "MINUS": "'-'",
+    "TIMES": "'*'",
+    "_CARET": "'^'",
+    "_NEWLINE": "end of the line",
+}
+
+
+class _Brackets(PostLex):
+    """Lets a statement go on while a bracket is open."""
+
+    always_accept = ("_NEWLINE",)
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        opened: list[Token] = []
+        for token in stream:
+            if token in ("(", "[", "{"):
+                opened.append(token)
+                if len(opened) > limits.NESTING:
+                    with located(place_of(token, "")):
+                        limits.require_within(len(opened), limits.NESTING, "the nesting of brackets")
+            elif token in (")", "]", "}"):
+                del opened[-1:]
+            if not (opened and token.type == "_NEWLINE"):
+                yield token
+        if opened:
+            raise InputError(f"this '{opened[-1]}' is never closed", place_of(opened[-1], ""))
+
+
+@cache
+def _parser() -> Lark:
+    grammar = _STATEMENTS + EXPRESSIONS + "value: expression"
+    return Lark(grammar, parser="lalr", start=["start", "value"], postlex=_Brackets(), propagate_positions=True)
+
+
+def parse_model(text: str, file: str) -> Tree[Token]:
+    return _parse(text + "\n", file, "start")
+
+
+def parse_value(text: str, file: str) -> Tree[Token] | Token:
+    return _parse(text, file, "value").children[0]
+
+
+def _parse(text: str, file: str, start: str) -> Tree[Token]:
+    try:
+        tree = parse(_parser(), text, file, _TERMINALS, start)
+    except FgsymError as error:
+        error.place = error.place and error.place._replace(file=file)
+        raise
+    level = [tree]
+    for _ in range(2 * limits.NESTING):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+    if level:
+        raise LimitError(f"the nesting of operators is past the limit of {2 * limits.NESTING}", place_of(level[0], file))
+    return tree

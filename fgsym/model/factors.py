@@ -1,0 +1,149 @@
+"""Making factors from formulas, tables and undefined functions, and checking them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from fgsym import limits
+from fgsym.errors import InputError
+from fgsym.forms.export import to_sympy, to_text
+from fgsym.forms.form import ONE, Form, number
+from fgsym.forms.ordering import is_nonnegative
+from fgsym.forms.polynomials import TooLargeError
+from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.parameters import describe_shape
+from fgsym.model.variables import Variable
+
+# The position of each finite variable's state.
+Assignment = Mapping[Variable, int]
+_MOST_TO_SIMPLIFY = 30
+_UNDEFINED = (sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
+
+
+def symbol(variable: Variable) -> sympy.Symbol:
+    return sympy.Symbol(variable.name)
+
+
+def state(variable: Variable, position: int) -> sympy.Expr:
+    """A state as it stands in an expression: its number, or its label as a symbol."""
+    if variable.values:
+        return sympy.Rational(variable.values[position])
+    # The assumption keeps a label apart from a variable of the same name.
+    return sympy.Symbol(variable.states[position], finite=True)
+
+
+def entry_table(scope: Sequence[Variable], entry: Callable[[Assignment], sympy.Expr]) -> NDArray[Any]:
+    """The entry for each assignment of the finite variables."""
+    axes = [variable for variable in scope if variable.is_finite]
+    shape = tuple(variable.size for variable in axes)
+    limits.require_within(math.prod(shape), limits.SYMBOLIC_TABLE_ENTRIES, "the size of the factor's table")
+    table = np.empty(shape, object)
+    for index in np.ndindex(shape):
+        table[index] = entry(dict(zip(axes, index, strict=True)))
+    return table
+
+
+def table_as_written(scope: Sequence[Variable], rows: NDArray[Any], is_conditional: bool) -> NDArray[Any]:
+    """A table from nested lists, in which a conditional has its child innermost."""
+    order = [*scope[1:], scope[0]] if is_conditional else list(scope)
+    if abstract := [variable.name for variable in order if not variable.is_finite]:
+        raise InputError(f"a table needs states for '{abstract[0]}', which has no domain")
+    if rows.shape != (shape := tuple(variable.size for variable in order)):
+        names = ", ".join(variable.name for variable in order)
+        raise InputError(f"this is {describe_shape(rows.shape)}, but ({names}) needs {describe_shape(shape)}")
+    return np.moveaxis(rows, -1, 0) if is_conditional else rows
+
+
+def exact_table(digits: NDArray[Any]) -> NDArray[Any]:
+    """Closed forms for a table of decimals."""
+    return each(digits, lambda text: number(*Fraction(text).as_integer_ratio()))
+
+
+def each(table: NDArray[Any], function: Callable[[Any], Any]) -> NDArray[Any]:
+    """A table of objects, made by applying a function to each entry of another."""
+    return np.fromiter(map(function, table.flat), object, table.size).reshape(table.shape)
+
+
+def add_abstract_factor(
+    graph: FactorGraph, name: str, scope: tuple[Variable, ...], is_conditional: bool, function: Any = None
+) -> None:
+    """Add a factor whose entries are symbols named by the states, such as `f(0, yes)`."""
+    function = function or sympy.Function(name)
+    entries = entry_table(scope, lambda at: function(*(state(v, at[v]) if v in at else symbol(v) for v in scope)))
+    for atom in entries.flat:
+        graph.ring.bound(atom, Fraction(0), None)
+    if is_conditional and scope[0].is_finite:
+        for row in entries.reshape(scope[0].size, -1).T:
+            graph.ring.sum_to_one(list(row))
+    formula, table = function(*map(symbol, scope)), each(entries, graph.ring.read)
+    graph.add_factor(Factor(name, scope, table, is_conditional, is_conditional, formula, is_abstract=True))
+
+
+def add_factor(
+    graph: FactorGraph,
+    name: str,
+    scope: tuple[Variable, ...],
+    entries: NDArray[Any],
+    is_conditional: bool,
+    formula: sympy.Expr | None = None,
+) -> None:
+    """Add a factor with these entries, unless one is negative or a conditional does not sum to one."""
+    factor = Factor(name, scope, entries, is_conditional, is_conditional, formula)
+    if is_conditional and not scope[0].is_finite:
+        raise InputError(f"'{scope[0].name}' has no domain, so its conditional cannot be checked to sum to one")
+    for index in np.ndindex(entries.shape):
+        if entries[index].has(*_UNDEFINED) or entries[index].is_extended_real is False:
+            raise InputError(f"{_entry_name(factor, index)} is {entries[index]}, which is not a real number")
+    factor = replace(factor, table=each(entries, graph.ring.read))
+    for index in np.ndindex(entries.shape):
+        if (entry := factor.table[index]) and is_nonnegative(graph.ring, -entry):
+            raise InputError(f"{_entry_name(factor, index)} is {to_text(entry)}, but a factor cannot be negative")
+    if is_conditional:
+        for parents in np.ndindex(entries.shape[1:]):
+            _require_unit_sum(graph, factor, parents, entries[:, *parents])
+    graph.add_factor(factor)
+
+
+def _require_unit_sum(graph: FactorGraph, factor: Factor, parents: tuple[int, ...], row: NDArray[Any]) -> None:
+    total: Form = graph.ring.total(factor.table[:, *parents])
+    if total == ONE or _is_parameter_row(graph, list(row)):
+        return
+    if not total.is_number and _is_one(graph, total):
+        return
+    given = ", ".join(f"{v.name} = {v.states[k]}" for v, k in zip(factor.axes[1:], parents, strict=True))
+    raise InputError(
+        f"the probabilities of '{factor.scope[0].name}'{given and f' given {given}'} sum to {to_text(total)}, not to one"
+    )
+
+
+def _is_one(graph: FactorGraph, total: Form) -> bool:
+    with suppress(TooLargeError):
+        if graph.ring.factored(total, {}) == ONE:
+            return True
+    # Identities such as sin^2 + cos^2 = 1 are beyond polynomials.
+    beyond_polynomials = any(not atom.is_symbol for atom in total.atoms())
+    return beyond_polynomials and total.size <= _MOST_TO_SIMPLIFY and sympy.simplify(to_sympy(total)) == 1
+
+
+def _is_parameter_row(graph: FactorGraph, row: list[sympy.Expr]) -> bool:
+    """Whether a row is a whole row of an array parameter, which from now on is known to sum to one."""
+    if not isinstance(row[0], sympy.Indexed) or not (parameter := graph.parameters.get(row[0].base.name)):
+        return False
+    leading = tuple(map(int, row[0].indices[:-1]))
+    if list(parameter.entries[leading]) != row:
+        return False
+    parameter.unit_rows.add(leading)
+    graph.ring.sum_to_one(row)
+    return True
+
+
+def _entry_name(factor: Factor, index: tuple[int, ...]) -> str:
+    at = ", ".join(f"{v.name} = {v.states[k]}" for v, k in zip(factor.axes, index, strict=True))
+    return f"{factor.name}({at})"

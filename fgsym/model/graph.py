@@ -1,0 +1,108 @@
+"""The factor graph."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from fgsym.errors import InputError, listing, unknown
+from fgsym.model.variables import Variable
+
+if TYPE_CHECKING:
+    import sympy
+
+    from fgsym.forms.ring import Ring
+    from fgsym.model.parameters import Parameter
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A function of some variables that is never negative.
+
+    `table` has an axis for each finite variable of the scope. It holds closed forms, or the floats of a numeric
+    file, whose text is then in `digits`. A conditional has its child first in the scope.
+    """
+
+    name: str
+    scope: tuple[Variable, ...]
+    table: NDArray[Any]
+    is_conditional: bool = False
+    sums_to_one: bool = False
+    formula: sympy.Expr | None = None
+    is_abstract: bool = False
+    digits: NDArray[Any] | None = None
+
+    @property
+    def axes(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.scope if variable.is_finite)
+
+    @cached_property
+    def forms(self) -> NDArray[Any]:
+        """The table as closed forms."""
+        if self.digits is None:
+            return self.table
+        from fgsym.model.factors import exact_table
+
+        return exact_table(self.digits)
+
+
+@dataclass(eq=False)
+class FactorGraph:
+    """A product of factors. Each dictionary is keyed by name, in the order of declaration."""
+
+    variables: dict[str, Variable] = field(default_factory=dict)
+    factors: dict[str, Factor] = field(default_factory=dict)
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    # The values that parameters were given. They are already in the tables.
+    settings: dict[str, Any] = field(default_factory=dict)
+    # Whether the author wrote decimals, so that 7/10 is better shown as 0.7.
+    uses_decimals: bool = False
+
+    @cached_property
+    def ring(self) -> Ring:
+        from fgsym.forms.ring import Ring
+
+        return Ring()
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the model came from a file of floating-point numbers."""
+        return bool(self.factors) and all(factor.digits is not None for factor in self.factors.values())
+
+    def variable(self, name: str) -> Variable:
+        if name not in self.variables:
+            raise unknown("variable", name, self.variables)
+        return self.variables[name]
+
+    def scope(self, names: Sequence[str]) -> tuple[Variable, ...]:
+        """The variables of these names, each of which may stand only once."""
+        if len(set(names)) < len(names):
+            raise InputError(f"a variable stands twice in ({listing(names)})")
+        return tuple(map(self.variable, names))
+
+    def add_variable(self, variable: Variable) -> None:
+        self.require_new(variable.name)
+        self.variables[variable.name] = variable
+
+    def add_parameter(self, parameter: Parameter) -> None:
+        self.require_new(parameter.name)
+        self.parameters[parameter.name] = parameter
+        parameter.declare_in(self.ring)
+
+    def add_factor(self, factor: Factor) -> None:
+        # A message is named by a factor and a variable, so only those two must differ; `f(x) = f` is clear.
+        if factor.name in self.factors or factor.name in self.variables:
+            raise InputError(f"the name '{factor.name}' is already taken by a {self._kind(factor.name)}")
+        self.factors[factor.name] = factor
+
+    def require_new(self, name: str) -> None:
+        if kind := self._kind(name):
+            raise InputError(f"the name '{name}' is already taken by a {kind}")
+
+    def _kind(self, name: str) -> str | None:
+        kinds = {"variable": self.variables, "factor": self.factors, "parameter": self.parameters}
+        return "parameter" if name in self.settings else next((k for k, names in kinds.items() if name in names), None)

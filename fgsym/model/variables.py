@@ -1,0 +1,66 @@
+"""Variables and their states."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from fgsym import limits
+from fgsym.errors import InputError, unknown
+
+_NUMBER = re.compile(r"[-+]?(\d+/0*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?)", re.ASCII)
+
+
+def number_in(label: str) -> Fraction | None:
+    """The number that a label spells, if it spells one."""
+    return Fraction(label) if len(label) <= 100 and _NUMBER.fullmatch(label) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A variable with finitely many states, or an abstract one, which has no `labels`."""
+
+    name: str
+    labels: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.labels is None:
+            return
+        if not self.labels:
+            raise InputError(f"the variable '{self.name}' has no states")
+        limits.require_within(len(self.labels), limits.STATES, f"the number of states of '{self.name}'")
+        if len(self._positions) < len(self.labels):
+            [(repeated, _)] = Counter(self.labels).most_common(1)
+            raise InputError(f"the variable '{self.name}' has the state '{repeated}' twice")
+
+    @property
+    def is_finite(self) -> bool:
+        return self.labels is not None
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return self.labels or ()
+
+    @property
+    def size(self) -> int:
+        return len(self.states)
+
+    @cached_property
+    def values(self) -> tuple[Fraction, ...] | None:
+        """The states as numbers, where all of them are numbers and no two are equal."""
+        numbers = tuple(number for label in self.states if (number := number_in(label)) is not None)
+        return numbers if numbers and len(set(numbers)) == self.size else None
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {label: position for position, label in enumerate(self.states)}
+
+    def position(self, label: str) -> int:
+        """Where a state stands. A number may be spelt in any way."""
+        if label in self._positions:
+            return self._positions[label]
+        if self.values and (number := number_in(label)) in self.values:
+            return self.values.index(number)
+        error = unknown("state", label, self.states)
+        raise InputError(error.cause.replace(f"'{label}'", f"'{label}' of '{self.name}'", 1))
