@@ -1,0 +1,1 @@
+"""Exact messages: tables of closed forms, and how to multiply them and eliminate a variable."""

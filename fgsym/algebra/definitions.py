@@ -1,0 +1,103 @@
+"""Names for the parts of a result that would be too long in one piece."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import sympy
+
+from fgsym import limits
+from fgsym.errors import LimitError
+from fgsym.forms.export import free_symbols, to_sympy
+from fgsym.forms.form import ONE, Base, Compound, Form, Largest, Over, Sum, power, product
+from fgsym.forms.ordering import is_nonnegative
+from fgsym.forms.polynomials import TooLargeError
+from fgsym.forms.ring import Ring
+
+# About four lines of print.
+_LONGEST_FORM = 40
+_SHORTEST_NAMED = 6
+_DIGITS = 40
+
+
+class Definitions:
+    """The named parts of one derivation, each defined from earlier ones."""
+
+    def __init__(self, ring: Ring, taken: Collection[str], arguments: Collection[sympy.Symbol]) -> None:
+        """A name is none of those `taken`. It is a function of any of the `arguments` that its part depends on."""
+        self._ring, self._arguments = ring, arguments
+        stems = ("m" * length for length in range(1, len(taken) + 2))
+        self._stem = next(stem for stem in stems if all(name.rstrip("0123456789_") != stem for name in taken))
+        self.forms: dict[Base, Form] = {}
+        self._names: dict[Form, Base] = {}
+        self._flattened: dict[Base, Form] = {}
+
+    def shortened(self, form: Form) -> Form:
+        """The form, with names for its longest parts if it is too long."""
+        if form.size <= _LONGEST_FORM:
+            return form
+        for base in sorted((b for b in form.powers if isinstance(b, Compound)), key=lambda b: -b.size):
+            if base.size >= _SHORTEST_NAMED and form.size > _LONGEST_FORM // 2:
+                exponent = form.powers[base]
+                form = form / power(base, exponent) * power(self._name(power(base)), exponent)
+        if form.size > _LONGEST_FORM:
+            above = Form(ONE.coefficient, {base: k for base, k in form.powers.items() if k > 0})
+            form = form / above * power(self._name(above)) if above.size >= _SHORTEST_NAMED else form
+        return form
+
+    def used_by(self, forms: Iterable[Form]) -> dict[Base, Form]:
+        """The definitions that some forms rest on, in order."""
+        used: set[Base] = set()
+        pending = list(forms) if self.forms else []
+        while pending:
+            found = (pending.pop().atoms() & self.forms.keys()) - used
+            used |= found
+            pending += (self.forms[name] for name in found)
+        return {name: form for name, form in self.forms.items() if name in used}
+
+    def logarithm(self, form: Form) -> float | None:
+        """The logarithm of a form as a number, or None while it holds symbols."""
+        used = self.used_by([form])
+        if not all(atom.is_number or atom in used for part in (form, *used.values()) for atom in part.atoms()):
+            return None
+        values: dict[Base, sympy.Expr] = {}
+        for name, definition in used.items():
+            values[name] = to_sympy(definition).xreplace(values).evalf(_DIGITS)
+        return float(sympy.log(to_sympy(form).xreplace(values).evalf(_DIGITS))) if form else -math.inf
+
+    def expanded(self, form: Form) -> Form:
+        """The form in one piece, cancelled and factored."""
+        try:
+            for name, definition in self.used_by([form]).items():
+                if name not in self._flattened:
+                    self._flattened[name] = self._opened(definition)
+            return self._factored(self._opened(form))
+        except (TooLargeError, RecursionError):
+            limit = f"{limits.EXPANDED_TERMS:,} terms"
+            raise LimitError(f"in one piece the answer would pass the limit of {limit}; leave out --expand") from None
+
+    def _factored(self, form: Form) -> Form:
+        return self._ring.divide(self._ring.factored(form, self._flattened), ONE)
+
+    def _opened(self, form: Form) -> Form:
+        """The form with the insides of its maxima and abstract sums expanded, since polynomials cannot reach them."""
+        return Form(form.coefficient, {}) * product(power(self._opened_base(b), k) for b, k in form.powers.items())
+
+    def _opened_base(self, base: Base) -> Base:
+        if isinstance(base, Sum):
+            return Sum(tuple(map(self._opened, base.parts)))
+        if isinstance(base, Largest | Over):
+            base = replace(base, parts=tuple(self._factored(self._opened(part)) for part in base.parts))
+            if base.size > limits.EXPANDED_TERMS:
+                raise TooLargeError
+        return base
+
+    def _name(self, form: Form) -> Base:
+        if form not in self._names:
+            label = f"{self._stem}{len(self.forms) + 1}"
+            arguments = sorted((s for s in free_symbols(form) if s in self._arguments), key=str) if self._arguments else []
+            # The sign is part of the name, so that derivations of one model never disagree on what a name implies.
+            facts = {"nonnegative": True} if is_nonnegative(self._ring, form) else {}
+            name = sympy.Function(label, **facts)(*arguments) if arguments else sympy.Symbol(label, **facts)
+            self._names[form], self.forms[name] = name, form
+        return self._names[form]

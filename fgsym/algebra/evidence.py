@@ -1,0 +1,63 @@
+"""Fixing the observed variables of a factor, at a state or at a symbol."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+import sympy
+
+from fgsym.algebra.tables import Table
+from fgsym.forms.export import to_sympy
+from fgsym.forms.form import ONE, ZERO, Form, power, product
+from fgsym.forms.ring import Ring
+from fgsym.model.factors import each, entry_table, state, symbol
+from fgsym.model.graph import Factor
+from fgsym.model.variables import Variable
+
+
+def restrict(ring: Ring, factor: Factor, fixed: Mapping[Variable, int | None]) -> Table:
+    """The factor with some variables fixed. One whose position is None stands in the entries as a symbol."""
+    symbolic = [variable for variable, position in fixed.items() if position is None and variable.is_finite]
+    kept = tuple(variable for variable in factor.scope if variable not in fixed)
+    known = {variable: position for variable, position in fixed.items() if position is not None}
+    formula = factor.formula
+    if symbolic and formula is not None and not formula.has(sympy.Piecewise):
+
+        def entry(assignment: Mapping[Variable, int]) -> sympy.Expr:
+            return formula.xreplace({symbol(v): state(v, k) for v, k in {**known, **assignment}.items()})
+
+        return Table(kept, each(entry_table(kept, entry), ring.read))
+    entries = factor.forms[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]
+    table = Table(tuple(variable for variable in factor.scope if variable not in known), entries)
+    for variable in symbolic:
+        others = tuple(other for other in table.variables if other is not variable)
+        rows = table.over((*others, variable)).entries
+        chosen = (_selected(ring, variable, list(row)) for row in rows.reshape(-1, variable.size))
+        table = Table(others, np.fromiter(chosen, object).reshape(rows.shape[:-1]))
+    return Table(kept, table.entries)
+
+
+def indicator(ring: Ring, variable: Variable, position: int | None) -> Table:
+    """1 at the observed state and 0 at the others."""
+    entries = [
+        _is_at(ring, variable, k) if position is None else ONE if k == position else ZERO for k in range(variable.size)
+    ]
+    return Table((variable,), np.array(entries, object))
+
+
+def _selected(ring: Ring, variable: Variable, options: Sequence[Form]) -> Form:
+    """The option at the variable's state, as one formula in its symbol."""
+    if len(set(options)) == 1:
+        return options[0]
+    if variable.values and set(variable.values) == {0, 1} and all(options):
+        y = symbol(variable)
+        exponents = (y if value else 1 - y for value in variable.values)
+        return product(ring.read(to_sympy(option) ** k) for option, k in zip(options, exponents, strict=True))
+    return ring.total(option * _is_at(ring, variable, position) for position, option in enumerate(options))
+
+
+def _is_at(ring: Ring, variable: Variable, position: int) -> Form:
+    """The symbol of a variable with labelled states stands for a position, as it does in an index."""
+    atom = sympy.KroneckerDelta(symbol(variable), state(variable, position) if variable.values else position)
+    ring.bounds[atom] = Fraction(0), Fraction(1)
+    return power(atom)

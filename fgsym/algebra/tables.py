@@ -1,0 +1,51 @@
+"""A message as a table of closed forms."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fgsym.forms.form import ONE, Form, product
+from fgsym.model.factors import each
+from fgsym.model.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A function of `variables`. Each finite one is an axis of `entries`, and the others stand in them as symbols."""
+
+    variables: tuple[Variable, ...]
+    entries: NDArray[Any]
+
+    @classmethod
+    def constant(cls, value: Form) -> "Table":
+        return cls((), np.array(value, object))
+
+    @property
+    def axes(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.variables if variable.is_finite)
+
+    def at(self, assignment: Mapping[Variable, int]) -> Form:
+        return self.entries[tuple(assignment[variable] for variable in self.axes)]
+
+    def map(self, function: Callable[[Form], Form]) -> "Table":
+        return Table(self.variables, each(self.entries, function))
+
+    def over(self, variables: Sequence[Variable]) -> "Table":
+        """The same function of these variables, in this order, which include its own."""
+        own, axes = self.axes, [variable for variable in variables if variable.is_finite]
+        moved = self.entries.transpose([own.index(variable) for variable in axes if variable in own])
+        spread = moved.reshape([variable.size if variable in own else 1 for variable in axes])
+        return Table(tuple(variables), np.broadcast_to(spread, [variable.size for variable in axes]))
+
+
+def multiply(tables: Iterable[Table]) -> Table:
+    factors = list(tables)
+    if len(factors) <= 1:
+        return factors[0] if factors else Table.constant(ONE)
+    variables = tuple(dict.fromkeys(variable for table in factors for variable in table.variables))
+    arrays = [table.over(variables).entries for table in factors]
+    products = map(product, zip(*(array.flat for array in arrays), strict=True))
+    return Table(variables, np.fromiter(products, object, arrays[0].size).reshape(arrays[0].shape))

@@ -1,0 +1,47 @@
+"""What is asked of a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fgsym.errors import InputError
+from fgsym.model.graph import FactorGraph
+from fgsym.model.variables import Variable
+
+
+@dataclass(frozen=True)
+class Question:
+    """A question, by the names of variables and factors."""
+
+    # Each query is one variable, or several for their joint marginal. None asks for every unobserved variable.
+    queries: tuple[tuple[str, ...], ...] | None = None
+    # The label of each observed variable's state, or None where the state stays a symbol.
+    evidence: Mapping[str, str | None] = field(default_factory=dict)
+    # Variables that get a likelihood for each state when generated code runs.
+    soft: tuple[str, ...] = ()
+    # Each message, by its sender and its recipient.
+    messages: tuple[tuple[str, str], ...] = ()
+    maximise: bool = False
+    root: str | None = None
+    # The order of elimination for graphs with cycles. Variables left out follow in an order chosen by cost.
+    order: tuple[str, ...] = ()
+    most_cost: int | None = None
+
+    def observed(self, graph: FactorGraph) -> dict[Variable, int | None]:
+        """The position of each observed variable's state, or None for a symbol."""
+        positions: dict[Variable, int | None] = {}
+        for name, label in self.evidence.items():
+            variable = graph.variable(name)
+            if label is not None and not variable.is_finite:
+                raise InputError(f"'{name}' has no domain, so its value can only stay a symbol: give '{name}' alone")
+            positions[variable] = None if label is None else variable.position(label)
+        return positions
+
+    def queried(self, graph: FactorGraph) -> list[tuple[Variable, ...]]:
+        if self.queries is not None:
+            return [graph.scope(query) for query in dict.fromkeys(self.queries)]
+        if self.messages or self.maximise:
+            return []
+        return [(variable,) for name, variable in graph.variables.items() if name not in self.evidence]
+
+    def describe_evidence(self) -> str:
+        return ", ".join(name if label is None else f"{name}={label}" for name, label in self.evidence.items())

@@ -1,0 +1,156 @@
+"""The tree that messages travel on: the factor graph itself, with clusters in place of its cycles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import networkx as nx
+
+from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.variables import Variable
+from fgsym.plan.elimination import cheapest_buckets, weight
+
+# A small cluster takes in those that it contains, so that there are few to show. A large one does not, since
+# summing its variables out one at a time is then the cheapest way to all their marginals.
+_MOST_ENTRIES_TO_MERGE = 256
+
+
+@dataclass(eq=False)
+class Node:
+    """A variable, a factor or a cluster. Its scope holds only unobserved variables."""
+
+    kind: Literal["variable", "factor", "cluster"]
+    name: str
+    scope: tuple[Variable, ...]
+    factors: list[Factor] = field(default_factory=list, repr=False)
+    neighbours: list[Node] = field(default_factory=list, repr=False)
+
+    def separator(self, other: Node) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.scope if variable in other.scope)
+
+    def separator_size(self, other: Node) -> int:
+        return entries(self.separator(other))
+
+
+def entries(scope: Iterable[Variable]) -> int:
+    return math.prod(map(weight, scope))
+
+
+class MessageTree:
+    """A forest in which the nodes that hold any one variable are connected.
+
+    An observed variable is a node with an empty scope. With `through_evidence` it joins its factors wherever that
+    closes no cycle, so that messages carry the constants that the textbooks give them. Otherwise it is left out.
+    """
+
+    def __init__(
+        self, graph: FactorGraph, observed: Collection[Variable], order: Sequence[Variable], through_evidence: bool
+    ) -> None:
+        self.rank = {variable: position for position, variable in enumerate(graph.variables.values())}
+        self.nodes: list[Node] = []
+        self.of_variable: dict[Variable, Node] = {}
+        self.of_factor: dict[Factor, Node] = {}
+        self.holders: dict[Variable, list[Node]] = {variable: [] for variable in self.rank}
+        self._scopes = {f: tuple(v for v in f.scope if v not in observed) for f in graph.factors.values()}
+        self.clusters: list[Node] = []
+        self._joined = nx.utils.UnionFind()
+
+        # Each part is a lone factor or a cluster tree, and offers one node for each of its variables.
+        cores = _cores(self._scopes)
+        parts = [self._cluster(cores[f], order) if f in cores else self._lone(f) for f in self._leaders(cores)]
+        ports: dict[Variable, list[Node]] = {variable: [] for variable in self.rank if variable not in observed}
+        for part in parts:
+            for variable, node in part.items():
+                ports[variable].append(node)
+        for variable, nodes in ports.items():
+            if len(nodes) != 1 or nodes[0].kind == "factor":
+                self.of_variable[variable] = self._add(Node("variable", variable.name, (variable,)))
+                for node in nodes:
+                    self._join(self.of_variable[variable], node)
+        if through_evidence:
+            self._join_observed(observed)
+
+    def home(self, variables: Sequence[Variable]) -> Node:
+        """The smallest node that holds all of some variables or, failing that, the first of them."""
+        if len(variables) == 1 and variables[0] in self.of_variable:
+            return self.of_variable[variables[0]]
+        holders = [node for node in self.holders[variables[0]] if set(variables) <= set(node.scope)]
+        return min(holders, key=lambda node: entries(node.scope)) if holders else self.home(variables[:1])
+
+    def component(self, node: Node) -> Node:
+        """A node that stands for all those connected to this one."""
+        return self._joined[node]
+
+    def ordered(self, variables: Iterable[Variable]) -> tuple[Variable, ...]:
+        return tuple(sorted(set(variables), key=self.rank.__getitem__))
+
+    def _leaders(self, cores: dict[Factor, list[Factor]]) -> list[Factor]:
+        return [factor for factor in self._scopes if factor not in cores or cores[factor][0] is factor]
+
+    def _add(self, node: Node) -> Node:
+        self.nodes.append(node)
+        self.of_factor.update(dict.fromkeys(node.factors, node))
+        for variable in node.scope:
+            self.holders[variable].append(node)
+        return node
+
+    def _join(self, first: Node, second: Node) -> None:
+        first.neighbours.append(second)
+        second.neighbours.append(first)
+        self._joined.union(first, second)
+
+    def _lone(self, factor: Factor) -> dict[Variable, Node]:
+        node = self._add(Node("factor", factor.name, self._scopes[factor], [factor]))
+        return dict.fromkeys(node.scope, node)
+
+    def _cluster(self, factors: list[Factor], order: Sequence[Variable]) -> dict[Variable, Node]:
+        """Add a junction tree for some factors, and give the smallest cluster that holds each variable."""
+        buckets = cheapest_buckets((self._scopes[factor] for factor in factors), order)
+        turn = {variable: position for position, (variable, _) in enumerate(buckets)}
+        home: dict[Variable, Node] = {}
+        senders: dict[Variable, list[tuple[Node, int]]] = {variable: [] for variable in turn}
+        edges = []
+        for variable, others in buckets:
+            # A sender whose separator is this whole bucket contains it.
+            containing = (node for node, shared in senders[variable] if shared == len(others) + 1)
+            host = next((node for node in containing if entries(node.scope) <= _MOST_ENTRIES_TO_MERGE), None)
+            home[variable] = host or Node("cluster", "", self.ordered({variable, *others}))
+            edges += [(node, home[variable]) for node, _ in senders[variable] if node is not host]
+            if others:
+                senders[min(others, key=turn.__getitem__)].append((home[variable], len(others)))
+        for factor in factors:
+            home[min(self._scopes[factor], key=turn.__getitem__)].factors.append(factor)
+        clusters = list(dict.fromkeys(home.values()))
+        for cluster in clusters:
+            self.clusters.append(self._add(cluster))
+            cluster.name = f"C{len(self.clusters)}"
+        for edge in edges:
+            self._join(*edge)
+        largest_first = sorted(clusters, key=lambda cluster: -entries(cluster.scope))
+        return {variable: cluster for cluster in largest_first for variable in cluster.scope}
+
+    def _join_observed(self, observed: Collection[Variable]) -> None:
+        for variable in self.ordered(observed):
+            self.of_variable[variable] = self._add(Node("variable", variable.name, ()))
+        for factor in self._scopes:
+            for variable in factor.scope:
+                own, host = self.of_variable.get(variable), self.of_factor[factor]
+                if own and variable in observed and self.component(own) is not self.component(host):
+                    self._join(own, host)
+
+
+def _cores(scopes: dict[Factor, tuple[Variable, ...]]) -> dict[Factor, list[Factor]]:
+    """For each factor on a cycle, all those that must be clustered with it."""
+    bipartite = nx.Graph((factor, variable) for factor, scope in scopes.items() for variable in scope)
+    together = nx.utils.UnionFind()
+    for block in nx.biconnected_components(bipartite):
+        if len(block) > 2:
+            together.union(*(node for node in block if isinstance(node, Factor)))
+    on_cycles = set(together)
+    members: dict[Factor, list[Factor]] = {}
+    for factor in (factor for factor in scopes if factor in on_cycles):
+        members.setdefault(together[factor], []).append(factor)
+    return {factor: core for core in members.values() for factor in core}
