@@ -1,0 +1,7 @@
+"""`python -m fgsym`."""
+
+import sys
+
+from fgsym.cli import main
+
+sys.exit(main())

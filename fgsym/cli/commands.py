@@ -1,0 +1,133 @@
+"""What each command does. Each returns the text to print."""
+
+import json
+import math
+import sys
+import unicodedata
+from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from fgsym.codegen.module import generate
+from fgsym.derive.solution import Solution
+from fgsym.errors import InputError, Place
+from fgsym.files import replace_file
+from fgsym.formats import read_model
+from fgsym.model.graph import FactorGraph
+from fgsym.plan.question import Question
+from fgsym.render.answers import answers, answers_as_text
+from fgsym.render.style import Style
+
+
+def solve(options: Namespace) -> str:
+    solution = _solution(options)
+    return json.dumps(answers(solution), indent=2) + "\n" if options.json else answers_as_text(solution)
+
+
+def derive(options: Namespace) -> str:
+    from fgsym.render import media
+
+    medium = media.medium_of(options.output, media.DERIVATIONS) if options.output else ".txt"
+    style = replace(_style(options), depth=options.depth, figures=not options.no_figures)
+    return _deliver(options, media.derivation(_solution(options), medium, style, _note))
+
+
+def draw(options: Namespace) -> str:
+    from fgsym.render import media
+
+    medium = media.medium_of(options.output, media.PICTURES)
+    graph, question = _graph(options), _question(options)
+    return _deliver(options, media.picture(graph, question, options.picture, medium, _style(options), _note))
+
+
+def codegen(options: Namespace) -> str:
+    if options.output.suffix.lower() != ".py":
+        raise InputError("the name of a generated module must end in .py", Place(str(options.output)))
+    question, observed = _question(options), _names(options.observe)
+    if fixed := [name for name in observed if question.evidence.get(name)]:
+        raise InputError(f"'{fixed[0]}' cannot be both given now and observed at run time")
+    evidence = {**question.evidence, **dict.fromkeys(observed)}
+    question = replace(question, evidence=evidence, soft=_names(options.soft))
+    return _deliver(options, generate(_graph(options), question, options.templates))
+
+
+def _deliver(options: Namespace, content: str | bytes) -> str:
+    output: Path | None = options.output
+    if output is None:
+        return str(content)
+    if output.exists() and output.samefile(options.model):
+        raise InputError("the output would replace the model", Place(str(output)))
+    replace_file(output, content)
+    return ""
+
+
+def _note(text: str) -> None:
+    print(f"fgsym: note: {text}", file=sys.stderr)
+
+
+def _graph(options: Namespace) -> FactorGraph:
+    return read_model(options.model, _valued(options.set, "--set"))
+
+
+def _solution(options: Namespace) -> Solution:
+    return Solution(_graph(options), _question(options), options.numeric, options.expand)
+
+
+def _question(options: Namespace) -> Question:
+    messages = [[part.strip() for part in _composed(text).replace("→", "->").split("->")] for text in options.message]
+    for text, ends in zip(options.message, messages, strict=True):
+        if len(ends) != 2:
+            raise InputError(f"write a message as 'sender->recipient', in quotes for the shell, not as '{text}'")
+    if options.max_cost is not None and not 1 <= options.max_cost < math.inf:
+        raise InputError("--max-cost must be a number, and at least 1")
+    queries = tuple(_names([query]) for query in options.query)
+    if () in queries:
+        raise InputError("--query needs the name of a variable")
+    return Question(
+        queries=queries or None,
+        evidence=_pairs(options.given, "--given"),
+        messages=tuple((sender, recipient) for sender, recipient in messages),
+        maximise=options.map,
+        root=options.root and _composed(options.root),
+        order=_names([options.order]),
+        most_cost=options.max_cost and int(options.max_cost),
+    )
+
+
+def _style(options: Namespace) -> Style:
+    return Style(
+        sums=options.style,
+        binary=options.binary,
+        message_symbol=options.message_symbol,
+        names=_valued(options.name, "--name"),
+        fragment=options.fragment,
+        document_class=options.document_class,
+        width=options.width,
+        templates=options.templates,
+    )
+
+
+def _composed(text: str) -> str:
+    """Text as the readers hold it, whichever way its accents were typed."""
+    return unicodedata.normalize("NFC", text)
+
+
+def _names(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for text in texts for part in _composed(text).split(",") if (name := part.strip()))
+
+
+def _pairs(texts: Iterable[str], flag: str) -> dict[str, str | None]:
+    pairs: dict[str, str | None] = {}
+    for text in texts:
+        name, equals, value = (part.strip() for part in _composed(text).partition("="))
+        if pairs.setdefault(name, value if equals else None) != (value if equals else None):
+            raise InputError(f"{flag} gives '{name}' two different values")
+    return pairs
+
+
+def _valued(texts: Iterable[str], flag: str) -> dict[str, str]:
+    pairs = _pairs(texts, flag)
+    if bare := [name for name, value in pairs.items() if not value]:
+        raise InputError(f"{flag} needs a value for '{bare[0]}', as in {flag} {bare[0]}=...")
+    return {name: value for name, value in pairs.items() if value}

@@ -1,0 +1,71 @@
+"""The commands and their options."""
+
+import argparse
+from pathlib import Path
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(prog="fgsym", description="Symbolic message passing on factor graphs.")
+    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        own.add_argument("model", type=Path, metavar="MODEL", help="a .fgs or .bif file, which may be gzipped")
+        _add_question(own)
+        return own
+
+    derive = command("derive", "write the worked derivation")
+    derive.add_argument("-o", "--output", type=Path, metavar="FILE", help="a .tex, .pdf, .md, .html or .txt file")
+    depths = ["result", "messages", "steps"]
+    derive.add_argument("--depth", choices=depths, default="messages", help="how much to show (default: messages)")
+    derive.add_argument("--no-figures", action="store_true", help="leave the pictures out")
+    _add_notation(derive)
+
+    solve = command("solve", "print the answers alone")
+    solve.add_argument("--json", action="store_true", help="print them as JSON")
+
+    codegen = command("codegen", "generate a standalone numpy module")
+    codegen.add_argument("-o", "--output", type=Path, metavar="FILE.py", required=True)
+    for flag, what in [("--observe", "a state"), ("--soft", "a likelihood for each state")]:
+        purpose = f"variables that get {what} at run time, separated by commas"
+        codegen.add_argument(flag, action="append", default=[], metavar="NAMES", help=purpose)
+    codegen.add_argument("--target", choices=["numpy"], default="numpy")
+    codegen.add_argument("--templates", type=Path, metavar="FOLDER", help="templates to use in place of the built-in")
+
+    draw = command("draw", "draw a picture of the model")
+    draw.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help="a .tex, .svg or .pdf file")
+    pictures = ["graph", "tree", "expression"]
+    draw.add_argument("--picture", choices=pictures, default="graph", help="what to draw (default: graph)")
+    _add_notation(draw)
+    return main
+
+
+def _add_question(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the question")
+    for flag, metavar, purpose in [
+        ("--query", "X", "the marginal of X, or the joint marginal of X,Y (default: every unobserved variable)"),
+        ("--given", "Y=STATE", "evidence; Y alone leaves its value a symbol"),
+        ("--set", "P=VALUE", "the value of a parameter"),
+        ("--message", "'F->X'", "one message"),
+    ]:
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{purpose}; repeatable")
+    group.add_argument("--map", action="store_true", help="max-sum in place of sum-product")
+    group.add_argument("--root", metavar="X", help="the root of the tree (default: the first query)")
+    group.add_argument("--order", default="", metavar="NAMES", help="the order of elimination in a graph with cycles")
+    group.add_argument("--max-cost", type=float, metavar="N", help="the most table entries that the plan may visit")
+    group.add_argument("--expand", action="store_true", help="write each answer in one piece, however long")
+    arithmetic = group.add_mutually_exclusive_group()
+    arithmetic.add_argument("--exact", dest="numeric", action="store_false", default=None, help="default for .fgs")
+    arithmetic.add_argument("--numeric", action="store_true", default=None, help="float64; default for .bif")
+
+
+def _add_notation(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("notation and layout")
+    group.add_argument("--style", choices=["bishop", "summary"], default="bishop", help="explicit sums, or not-sums")
+    group.add_argument("--binary", choices=["ratio", "log-ratio"], help="show each binary message as one number")
+    group.add_argument("--message-symbol", metavar="LATEX", help="the letter for messages, such as m or '\\nu'")
+    group.add_argument("--name", action="append", default=[], metavar="NAME=LATEX", help="a name's LaTeX; repeatable")
+    group.add_argument("--fragment", action="store_true", help="write only the body of a .tex file, to \\input")
+    group.add_argument("--class", dest="document_class", choices=["article", "IEEEtran"], default="article")
+    group.add_argument("--width", type=float, metavar="N", help="the line width: in points, or characters for text")
+    group.add_argument("--templates", type=Path, metavar="FOLDER", help="templates to use in place of the built-in")

@@ -1,0 +1,1 @@
+"""From a plan to a standalone numpy module. Numeric answers run the same code."""

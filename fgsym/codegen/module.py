@@ -1,0 +1,150 @@
+"""The standalone module for a question: `marginals`, `log_partition` and `most_probable`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from pathlib import Path
+from types import ModuleType
+
+from fgsym import limits
+from fgsym.codegen.arrays import Array, Emitter
+from fgsym.codegen.runtime import helpers_for
+from fgsym.codegen.signature import Signature, state_literals, value_literals
+from fgsym.codegen.source import WIDTH, Statement, needed, string, tuple_of, wrapped
+from fgsym.codegen.sweeps import MaxSweep, SumSweep
+from fgsym.codegen.tables import Tables
+from fgsym.errors import InputError
+from fgsym.model.graph import FactorGraph
+from fgsym.model.variables import Variable
+from fgsym.plan.plan import Plan
+from fgsym.plan.question import Question
+from fgsym.plan.steps import Step
+from fgsym.plan.tree import entries
+from fgsym.templating import fill
+
+# A piece of a batch has at most so many entries in all, and so many in its largest table.
+_ENTRIES_AT_ONCE = 2**22
+_ENTRIES_IN_CACHE = 2**17
+_IMPORTS = {
+    "import": ["math"],
+    "from collections.abc import": ["Callable", "Mapping"],
+    "from dataclasses import": ["dataclass", "field"],
+    "from functools import": ["cache"],
+    "from typing import": ["Any"],
+}
+
+
+@dataclass(frozen=True)
+class Function:
+    """The body of a sweep, which returns an array of shape (height, rows)."""
+
+    lines: list[str]
+    height: int
+    most_rows: int
+
+
+def numeric_plan(graph: FactorGraph, question: Question, through_evidence: bool = False) -> Plan:
+    """A plan for generated code, which needs a size for every axis."""
+    for variable in graph.variables.values():
+        if not variable.is_finite:
+            raise InputError(f"numbers need a domain for every variable, and '{variable.name}' has none")
+    return Plan(graph, question, limits.NUMERIC_COST, through_evidence)
+
+
+def generate(graph: FactorGraph, question: Question, templates: Path | None = None) -> str:
+    """The source of a module. Evidence with no state is that which arrives at run time."""
+    if question.messages:
+        raise InputError("generated code gives marginals, log Z and the maximum, but no single messages")
+    plan = numeric_plan(graph, replace(question, maximise=False))
+    run_time = [variable for variable, position in plan.observed.items() if position is None]
+    if seen := [variable.name for query in plan.queries for variable in query if variable in run_time]:
+        raise InputError(f"'{seen[0]}' is observed at run time, so it has no marginal to compute")
+    emitter = Emitter(list(graph.variables.values()), run_time)
+    tables = Tables(plan, emitter)
+    signature = Signature(plan, emitter, tables)
+    sums, maxima = SumSweep(emitter, tables), MaxSweep(emitter, tables)
+
+    # A component with no marginal among the answers must still be possible.
+    covered = {total for marginal in plan.marginals.values() for total in marginal.totals}
+    checks = [total for total in plan.totals.values() if total not in covered and sums.array(total).may_be_zero]
+    beliefs: list[Step] = [*(marginal.belief for marginal in plan.marginals.values()), *checks] or [plan.total]
+    sizes = [entries(step.scope) for step in beliefs]
+    starts = [0, *accumulate(sizes)]
+    stacked = ", ".join(_flat_belief(emitter, sums.spread(step), step.scope) for step in beliefs)
+    total = emitter.at_evidence(sums.array(plan.total))
+    log_z = f"log({total.name})" + (f" + {total.log_scale}" if total.log_scale else "")
+    best = emitter.at_evidence(maxima.array(numeric_plan(graph, replace(question, maximise=True)).total))
+    states = maxima.back_track()
+    decoded = emitter.ordered(states)
+    results = {
+        "sum_product": (f"stack(rows, [{stacked}])", starts[-1]),
+        "sum_inward": (f"as_rows(rows, [{log_z}])", 1),
+        "max_sum": (f"as_rows(rows, [{', '.join([best.name, *map(states.__getitem__, decoded)])}])", 1 + len(decoded)),
+    }
+    endings = {name: Statement(("table",), code, False, entries=height) for name, (code, height) in results.items()}
+    constants, used = needed(emitter.statements, [name for ending in endings.values() for name in ending.uses])
+    code = fill(
+        "code/functions.py.jinja",
+        templates,
+        states=[_entry(variable.name, state_literals(variable)) for variable in graph.variables.values()],
+        signature=signature,
+        constants=[line for statement in constants if statement.is_constant for line in statement.lines(used)],
+        starts=Statement(("STARTS",), f"np.array({starts[:-1]})", True).lines({"STARTS"}),
+        sizes=Statement(("SIZES",), f"np.array({sizes})", True).lines({"SIZES"}),
+        marginals=[_marginal(query, start) for query, start in zip(plan.queries, starts, strict=False)],
+        assignment=[_decoded(variable, row) for row, variable in enumerate(decoded)],
+        **{name: _function(emitter, signature, ending) for name, ending in endings.items()},
+    )
+    helpers, names = helpers_for(re.sub(r'""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*', "", code, flags=re.DOTALL))
+    imports = [f"{head} {', '.join(found)}" for head, own in _IMPORTS.items() if (found := [n for n in own if n in names])]
+    return fill("code/numpy.py.jinja", templates, signature=signature, imports=imports, helpers=helpers, code=code)
+
+
+def load(source: str) -> ModuleType:
+    """Generated source as a module, with no file. Its text is in `source`."""
+    module = ModuleType("generated")
+    # dataclasses looks a class's module up by name, which only an imported one has.
+    vars(module).update(__name__="builtins", source=source)
+    exec(compile(source, "<generated>", "exec"), vars(module))
+    module.__name__ = "generated"
+    return module
+
+
+def _flat_belief(emitter: Emitter, belief: Array, scope: Sequence[Variable]) -> str:
+    """A belief as a plain array of shape (entries, rows), with its variables in the order of the query."""
+    belief = emitter.at_evidence(belief)
+    code = belief.batched
+    if tuple(scope) != belief.axes:
+        code += f".transpose{tuple_of([*map(belief.axes.index, scope), -1])}"
+    if len(scope) != 1:
+        code += f".reshape({entries(scope)}, -1)"
+    return f"proportions({code})" if belief.may_be_wide else code
+
+
+def _function(emitter: Emitter, signature: Signature, ending: Statement) -> Function:
+    statements, used = needed([*emitter.statements, ending], ending.targets)
+    body = [statement for statement in statements if not statement.is_constant]
+    inputs = [Statement((name,), f"inputs[{k}]", False, note) for k, (name, note) in enumerate(signature.locals) if name in used]
+    sizes = [statement.entries for statement in body]
+    most_rows = max(1, min(_ENTRIES_AT_ONCE // sum(sizes), max(16, _ENTRIES_IN_CACHE // max(sizes))))
+    return Function([line for statement in (*inputs, *body) for line in statement.lines(used)], ending.entries, most_rows)
+
+
+def _entry(name: str, code: str, indent: str = "    ") -> str:
+    """One entry of a dictionary, on as many lines as it needs."""
+    if len(line := f"{indent}{string(name)}: {code},") <= WIDTH:
+        return line
+    return "\n".join([f"{indent}{string(name)}: (", *wrapped(code, WIDTH, indent + "    "), f"{indent}),"])
+
+
+def _marginal(query: Sequence[Variable], start: int) -> str:
+    code = f"table[..., {start}:{start + entries(query)}]"
+    if len(query) > 1:
+        code += f".reshape(*batch, {', '.join(str(variable.size) for variable in query)})"
+    return _entry(",".join(variable.name for variable in query), code, " " * 8)
+
+
+def _decoded(variable: Variable, row: int) -> str:
+    values = value_literals(variable)
+    return _entry(variable.name, f"np.take({values}, states[{row}])" if values else f"states[{row}]", " " * 8)

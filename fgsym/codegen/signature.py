@@ -1,0 +1,83 @@
+"""What a generated module takes, as code that checks it and as words that document it."""
+
+from __future__ import annotations
+
+import textwrap
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fgsym.codegen.arrays import Emitter
+from fgsym.codegen.source import WIDTH, string, tuple_of, wrapped
+from fgsym.codegen.tables import Tables, written_axes
+from fgsym.model.variables import Variable
+from fgsym.plan.plan import Plan
+
+if TYPE_CHECKING:
+    from fgsym.model.parameters import Parameter
+
+_NONNEGATIVE = '"[0, inf)"'
+
+
+class Signature:
+    """The evidence and the parameters, in the order in which sweeps receive them."""
+
+    def __init__(self, plan: Plan, emitter: Emitter, tables: Tables) -> None:
+        self.evidence: list[str] = []
+        self.parameters: list[str] = []
+        self.documentation: list[str] = []
+        # The name of each input inside a sweep, with a note of its shape.
+        self.locals: list[tuple[str, str]] = []
+        for variable, local in emitter.evidence.items():
+            values = value_literals(variable)
+            check = f"Observed(STATES[{string(variable.name)}]{f', {values}' if values else ''})"
+            self._add(self.evidence, variable.name, local, check, (), "an observed state")
+        for variable, local in tables.soft.items():
+            shape = (variable.size,)
+            self._add(self.evidence, variable.name, local, f"Numbers({shape}, {_NONNEGATIVE})", shape, "a likelihood")
+        for name, local in tables.parameters.items():
+            parameter = plan.graph.parameters[name]
+            self._add(self.parameters, name, local, _check(parameter), parameter.shape, f"in {parameter.domain}")
+        for factor, local in tables.abstract.items():
+            shape = tuple(variable.size for variable in written_axes(factor))
+            rows = f", unit_rows={list(np.ndindex(shape[:-1]))}" if factor.sums_to_one else ""
+            name = factor.name if factor.name not in tables.parameters else f"{factor.name}()"
+            self._add(self.parameters, name, local, f"Numbers({shape}, {_NONNEGATIVE}{rows})", shape, "a table")
+
+    def _add(self, checks: list[str], name: str, local: str, check: str, shape: tuple[int, ...], what: str) -> None:
+        checks.append("\n".join(wrapped(f"{string(name)}: {check},", WIDTH, " " * 8)))
+        self.locals.append((local, f"({', '.join([*map(str, shape), 'row'])})"))
+        argument = "evidence" if checks is self.evidence else "params"
+        # A docstring shows a name's literal, less anything that could end or escape it.
+        shown = string(name)[1:-1].replace("\\", "?").replace('"', "?")
+        line = f'{argument}["{shown}"]: {what}, of shape ({", ".join(["*batch", *map(str, shape)])})'
+        self.documentation += textwrap.wrap(line, WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+
+def _number(value: Fraction) -> int | float:
+    return int(value) if value.denominator == 1 else float(value)
+
+
+def state_literals(variable: Variable) -> str:
+    """The states, as numbers where those print as the labels do."""
+    numbers = [str(_number(value)) for value in variable.values or ()]
+    return tuple_of(numbers if numbers == list(variable.states) else map(string, variable.states))
+
+
+def value_literals(variable: Variable) -> str | None:
+    """The states as numbers, unless they are labels or their own positions."""
+    if not variable.values or variable.values == tuple(range(variable.size)):
+        return None
+    return tuple_of(map(_number, variable.values))
+
+
+def _check(parameter: Parameter) -> str:
+    domain = parameter.domain
+    interval = f"{'[('[bool(domain.low_open)]}{float(domain.low)}, {float(domain.high)}{'])'[bool(domain.high_open)]}"
+    options = {
+        "integer": domain.integer,
+        "choices": tuple(map(float, domain.choices)),
+        "unit_rows": sorted(parameter.unit_rows),
+    }
+    return f'Numbers({parameter.shape}, "{interval}"{"".join(f", {k}={v}" for k, v in options.items() if v)})'

@@ -1,0 +1,1 @@
+"""Running a plan, in exact arithmetic or in float64."""

@@ -1,0 +1,97 @@
+"""A plan with its values: what every output is made from.
+
+The exact algebra is imported only where it is used, since a numeric network is answered faster than sympy loads.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+from fgsym import limits
+from fgsym.codegen.evaluate import NumericValues, Real
+from fgsym.codegen.module import numeric_plan
+from fgsym.errors import InputError
+from fgsym.model.graph import FactorGraph
+from fgsym.model.variables import Variable
+from fgsym.plan.plan import Plan
+from fgsym.plan.question import Question
+from fgsym.plan.steps import Normalise, Step, in_order
+
+if TYPE_CHECKING:
+    from fgsym.algebra.definitions import Definitions
+    from fgsym.forms.form import Form
+
+Entry: TypeAlias = "Form | Real"
+
+
+class Values(Protocol):
+    """An arithmetic in which to run a plan. A table has an axis for each finite variable of its step's scope."""
+
+    def table(self, step: Step) -> NDArray[Any]: ...
+
+    def marginal(self, step: Normalise) -> NDArray[Any]: ...
+
+    def best_states(self, step: Step, given: Mapping[Variable, int]) -> dict[Variable, int] | None: ...
+
+
+class Solution:
+    """The answers to a question. `total` is Z, or under max-sum the largest value of the product of the factors."""
+
+    def __init__(
+        self, graph: FactorGraph, question: Question, numeric: bool | None = None, expand: bool = False
+    ) -> None:
+        self.graph, self.question, self._expand = graph, question, expand
+        # A numeric file stays numeric unless some evidence is a symbol.
+        self.is_numeric = graph.is_numeric and None not in question.evidence.values() if numeric is None else numeric
+        self.plan = self._plan(question)
+        self.values = self._values(self.plan)
+        self.total: Entry = self.values.table(self.plan.total)[()]
+        if not self.total:
+            if question.evidence:
+                raise InputError(f"the evidence {question.describe_evidence()} has probability zero")
+            raise InputError("the product of the factors is zero for every state of the variables")
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        from fgsym.derive.exact import definitions_for
+
+        return definitions_for(self.plan)
+
+    @cached_property
+    def z(self) -> Entry:
+        """The sum of the product of all factors, with the evidence fixed."""
+        if not self.question.maximise:
+            return self.total
+        plan = self._plan(replace(self.question, maximise=False, queries=(), messages=()))
+        return self._values(plan).table(plan.total)[()]
+
+    @cached_property
+    def assignment(self) -> dict[Variable, int] | None:
+        """The states at the maximum, by back-tracking, or None where they depend on a symbol."""
+        chosen: dict[Variable, int] = {}
+        for step in reversed(in_order([self.plan.total])):
+            if (states := self.values.best_states(step, chosen)) is None:
+                return None
+            chosen |= states
+        return {variable: chosen[variable] for variable in self.plan.tree.ordered(chosen)}
+
+    def logarithm(self, entry: Entry) -> float | None:
+        """The logarithm of an entry as a number, or None while it holds symbols."""
+        return entry.log if isinstance(entry, Real) else self.definitions.logarithm(entry)
+
+    def _plan(self, question: Question) -> Plan:
+        if self.is_numeric:
+            return numeric_plan(self.graph, question, through_evidence=True)
+        return Plan(self.graph, question, limits.EXACT_COST)
+
+    def _values(self, plan: Plan) -> Values:
+        if self.is_numeric:
+            return NumericValues(plan)
+        from fgsym.derive.exact import ExactValues
+
+        return ExactValues(plan, self.definitions, self._expand)
