@@ -10,6 +10,8 @@ STATES = 100_000
 SYMBOLIC_TABLE_ENTRIES = 250_000
 NUMERIC_TABLE_ENTRIES = 20_000_000
 EXPANDED_TERMS = 300_000
+DRAWN_NODES = 300
+LATEX_SECONDS = 300
 
 # Table entries that a plan may visit, unless the user sets another figure.
 EXACT_COST = 3_000_000

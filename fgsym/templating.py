@@ -15,7 +15,7 @@ _BUILT_IN = [_PACKAGE / "_templates", _PACKAGE.parent / "templates"]
 @cache
 def _environment(own: Path | None) -> jinja2.Environment:
     # jinja2's usual delimiters all occur in LaTeX.
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([own, *_BUILT_IN] if own else _BUILT_IN),
         block_start_string="<%",
         block_end_string="%>",
@@ -29,6 +29,10 @@ def _environment(own: Path | None) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.tests["instance"] = lambda value, name: type(value).__name__ == name
+    environment.filters["apply"] = lambda value, function: function(value)
+    environment.globals["j"] = 1j  # points in a figure are complex numbers
+    return environment
 
 
 def fill(template: str, own: Path | None = None, /, **values: object) -> str:

@@ -1,7 +1,7 @@
 """Names for the parts of a result that would be too long in one piece."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import replace
 
 import sympy
@@ -45,15 +45,15 @@ class Definitions:
             form = form / above * power(self._name(above)) if above.size >= _SHORTEST_NAMED else form
         return form
 
-    def used_by(self, forms: Iterable[Form]) -> dict[Base, Form]:
-        """The definitions that some forms rest on, in order."""
+    def used_by(self, forms: Iterable[Form], known: Container[Base] = ()) -> dict[Base, Form]:
+        """The definitions that some forms rest on, in order, less those that are known already."""
         used: set[Base] = set()
         pending = list(forms) if self.forms else []
         while pending:
-            found = (pending.pop().atoms() & self.forms.keys()) - used
+            found = {atom for atom in pending.pop().atoms() if atom in self.forms and atom not in known} - used
             used |= found
             pending += (self.forms[name] for name in found)
-        return {name: form for name, form in self.forms.items() if name in used}
+        return {name: self.forms[name] for name in sorted(used, key=lambda name: int(name.name[len(self._stem) :]))}
 
     def logarithm(self, form: Form) -> float | None:
         """The logarithm of a form as a number, or None while it holds symbols."""

@@ -21,7 +21,7 @@ def restrict(ring: Ring, factor: Factor, fixed: Mapping[Variable, int | None]) -
     kept = tuple(variable for variable in factor.scope if variable not in fixed)
     known = {variable: position for variable, position in fixed.items() if position is not None}
     formula = factor.formula
-    if symbolic and formula is not None and not formula.has(sympy.Piecewise):
+    if symbolic and formula is not None and not factor.has_cases:
 
         def entry(assignment: Mapping[Variable, int]) -> sympy.Expr:
             return formula.xreplace({symbol(v): state(v, k) for v, k in {**known, **assignment}.items()})

@@ -40,6 +40,11 @@ class Factor:
     def axes(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.scope if variable.is_finite)
 
+    @property
+    def has_cases(self) -> bool:
+        """Whether the formula chooses among cases, and so says less than the table does."""
+        return self.formula is not None and bool(self.formula.find(lambda part: part.is_Piecewise))
+
     @cached_property
     def forms(self) -> NDArray[Any]:
         """The table as closed forms."""

@@ -62,6 +62,10 @@ class Plan:
             self.afford([self._messages[sender, recipient]])
         return self._messages[sender, recipient]
 
+    def root_beliefs(self) -> list[Contract]:
+        """The belief at the root of each component. The model's total is the product of their totals."""
+        return [self._root_belief(component) for component in self.roots]
+
     def afford(self, targets: Iterable[Step]) -> None:
         """Add the cost of some steps to the plan's, and refuse them if that passes the limit."""
         steps = in_order(targets, self._costed)
@@ -100,14 +104,18 @@ class Plan:
             if variable not in barren and variable not in self.observed:
                 fertile.setdefault(self.tree.component(self.tree.home([variable])), variable)
         totals = {}
-        for component, (root, scope) in self.roots.items():
-            inputs = [self._belief(scope) if scope else self.schedule.belief_at(root, ())]
+        for component, (_, scope) in self.roots.items():
+            inputs = [self._root_belief(component)]
             if barren.intersection(scope) and component in fertile:
                 inputs = [self._belief((fertile[component],))]
             elif component not in fertile and component not in has_factor:
                 inputs = []
             totals[component] = self.schedule.contract("total", inputs, ())
         return totals
+
+    def _root_belief(self, component: Node) -> Contract:
+        root, scope = self.roots[component]
+        return self._belief(scope) if scope else self.schedule.belief_at(root, ())
 
     def _belief(self, scope: tuple[Variable, ...]) -> Contract:
         if scope not in self._beliefs:

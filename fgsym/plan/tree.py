@@ -28,6 +28,11 @@ class Node:
     factors: list[Factor] = field(default_factory=list, repr=False)
     neighbours: list[Node] = field(default_factory=list, repr=False)
 
+    @property
+    def key(self) -> str:
+        """The name, in a form that keeps a cluster apart from a variable called C1."""
+        return f"cluster {self.name}" if self.kind == "cluster" else self.name
+
     def separator(self, other: Node) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.scope if variable in other.scope)
 

@@ -1,0 +1,98 @@
+"""The argument of a derivation, in the order in which a textbook makes it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from fgsym.derive.solution import Solution
+from fgsym.plan.steps import Contract
+from fgsym.render.argument.counts import counts
+from fgsym.render.argument.messages import Messages, MessageSection
+from fgsym.render.argument.model import clusters, factorisation, model
+from fgsym.render.argument.pictures import Pictures
+from fgsym.render.argument.results import Results
+from fgsym.render.argument.sums import distribution
+from fgsym.render.argument.terms import EVIDENCE, Terms
+from fgsym.render.argument.values import Values
+from fgsym.render.document import Block, Display, Equation, Figure, Heading, Inline, listed, numbers_of, say
+from fgsym.render.figures.scene import Scene
+from fgsym.render.layout import Page
+from fgsym.render.notation import Notation
+
+_MOST_IN_TITLE = 4
+# A figure that would be illegible is left out.
+_MOST_NODES = 48
+_SMALLEST_SCALE = 0.55
+
+
+def argument(solution: Solution, notation: Notation, page: Page, figure_width: float | None) -> list[Block]:
+    """The whole document. Figures are drawn for the given width in ems, or left out if there is none."""
+    terms = Terms(solution.plan, notation)
+    values = Values(solution, terms, page)
+    title = Heading(_title(terms), is_title=True)
+    if notation.style.depth == "result":
+        return [title, *_result_alone(terms, values)]
+    messages = Messages(terms)
+    pictures = Pictures(terms, messages, figure_width or 0)
+    has_clusters = bool(solution.plan.tree.clusters)
+
+    def figure(draw: Callable[[], Scene]) -> list[Block]:
+        scene = draw() if figure_width and pictures.node_count <= _MOST_NODES else None
+        return [Figure(scene)] if scene and scene.scale >= _SMALLEST_SCALE else []
+
+    blocks = [title, *model(terms, values), *figure(partial(pictures.graph, with_messages=not has_clusters))]
+    if has_clusters:
+        blocks += [*clusters(terms), *figure(pictures.tree)]
+    if messages.beliefs and (distributed := list(distribution(terms, page, messages.beliefs[0]))):
+        blocks += distributed
+        if notation.style.depth == "steps" and (expression := figure(pictures.expression)):
+            blocks += [say("The graph thus stands for this tree of operations:"), *expression]
+    blocks += MessageSection(terms, values, messages).blocks()
+    if messages.beliefs:
+        results = Results(terms, values, messages.roots, messages.keys)
+        sweep = [step for step in messages.steps if step in messages.inward]
+        blocks += [Heading(["Result"]), *(results.maximum(sweep) if terms.in_logs else results.marginals())]
+        blocks += counts(terms, [*messages.steps, *dict.fromkeys(messages.beliefs + messages.roots)])
+    return blocks
+
+
+def _result_alone(terms: Terms, values: Values) -> Iterator[Block]:
+    plan = terms.plan
+    if terms.has_long_evidence:
+        yield say("The evidence ", EVIDENCE, " is ", *listed(terms.evidence()), ".")
+    equations: list[Equation] = []
+    for position, step in enumerate(plan.messages.values(), 1):
+        head, table = Equation(terms.name(step), [], f"message-{position}"), values.solution.values.table(step)
+        equations += values.stated(head, partial(terms.name, step), step.scope, table, terms.in_logs)
+    if equations:
+        yield say("With a row for each value of the argument,")
+        yield Display(equations)
+    if plan.marginals or terms.in_logs or not equations:
+        results = Results(terms, values, plan.root_beliefs(), None)
+        yield from results.maximum([]) if terms.in_logs else results.marginals()
+
+
+def _title(terms: Terms) -> list[Inline]:
+    plan, notation = terms.plan, terms.notation
+    subject: list[Inline] = ["The marginals"]
+    if terms.in_logs:
+        subject = ["The most probable state"]
+    elif len(plan.queries) == 1:
+        kind = "joint marginal" if len(plan.queries[0]) > 1 else "marginal"
+        subject = [f"The {kind} of ", *listed(map(notation.variable, plan.queries[0]))]
+    elif not plan.queries:
+        messages: list[Contract] = list(plan.messages.values())
+        subject = ["The messages"] if len(messages) > 1 else ["The total"]
+        if len(messages) == 1:
+            subject = ["The message ", terms.edge(notation.letters["message"], messages[0])]
+    elif len(plan.queries) <= _MOST_IN_TITLE and all(len(query) == 1 for query in plan.queries):
+        subject = ["The marginals of ", *listed(notation.variable(variable) for (variable,) in plan.queries)]
+    if not plan.observed:
+        return subject
+    return [*subject, " given ", *(["the evidence"] if terms.has_long_evidence else listed(terms.evidence()))]
+
+
+def message_numbers(terms: Terms, messages: Messages, page: Page) -> dict[str, int]:
+    """The number that each message's equation has in the derivation, found with no values."""
+    before = [*factorisation(terms), *(clusters(terms) if terms.plan.tree.clusters else [])]
+    before += distribution(terms, page, messages.beliefs[0]) if messages.beliefs else []
+    return {key: number for number, key in enumerate(messages.keys.values(), len(numbers_of(before)) + 1)}

@@ -1,0 +1,203 @@
+"""The opening of a derivation: the variables, the factorisation, the tables and the clusters."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from fgsym.codegen.evaluate import Real
+from fgsym.model.graph import Factor
+from fgsym.model.variables import Variable
+from fgsym.plan.tree import entries
+from fgsym.render import maths, names
+from fgsym.render.argument.terms import EVIDENCE, States, Terms
+from fgsym.render.argument.values import MOST_ENTRIES, Values
+from fgsym.render.document import Block, Display, Equation, Heading, Inline, Paragraph, listed, say
+from fgsym.render.latex import width
+from fgsym.render.maths import COMMA, DOTS, EQUALS, IN, TIMES, Glyph, Maths, applied, fenced, joined, row
+
+_MOST_FACTORS = 60
+_MOST_TABLES = 16
+_MOST_SLICES = 4
+_MOST_STATES = 6
+_MOST_PARAMETERS = 24
+ALL_VARIABLES = Glyph("letter", r"\mathbf{x}", "𝐱", 0.62)
+
+
+def model(terms: Terms, values: Values) -> Iterator[Block]:
+    factors = terms.plan.graph.factors.values()
+    printed = {factor: _table(factor, terms, values) for factor in factors if len(factors) <= _MOST_TABLES}
+    tables = [equation for equations in printed.values() for equation in equations]
+    yield Heading(["Model"])
+    yield from factorisation(terms, "," if tables else ".")
+    if tables:
+        has_rows = any(isinstance(equation.links[0][1], maths.Matrix) for equation in tables)
+        yield say("where, with a row for each value of the first free argument," if has_rows else "where")
+        yield Display(tables, side_by_side=True)
+    unprinted = [factor for factor in factors if not (factor.is_abstract or printed.get(factor))]
+    remarks = [*_parameters(terms, values), *_unprinted(unprinted, terms, are_many=not printed)]
+    if terms.has_long_evidence:
+        remarks += ["The evidence ", EVIDENCE, " is ", *listed(terms.evidence()), ". "]
+    if remarks:
+        yield Paragraph(remarks)
+
+
+def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
+    graph, notation = terms.plan.graph, terms.notation
+    if len(graph.factors) > _MOST_FACTORS:
+        yield say(*_domains(terms), f". The model is a product of {len(graph.factors):,} factors, too many to list.")
+        return
+    variables = notation.variables(list(graph.variables.values()))
+    joint = applied(notation.letters["probability"], [variables if width(variables) <= 4.5 else ALL_VARIABLES])
+    factors = [terms.factor(factor, factor.scope) for factor in graph.factors.values()]
+    link = EQUALS if notation.is_network else maths.PROPORTIONAL, joined(TIMES, factors or [maths.digits("1")])
+    yield say(*_domains(terms), ", and")
+    yield Display([Equation(joint, [link], key="model")], ending)
+
+
+def _domains(terms: Terms) -> list[Inline]:
+    notation, groups = terms.notation, {}
+    variables = terms.plan.graph.variables.values()
+    for variable in variables:
+        groups.setdefault(variable.labels, []).append(variable)
+    if len(groups) > 5 or sum(len(maths.parts(notation.variables(group))) for group in groups.values()) > 40:
+        sizes = [variable.size for variable in variables if variable.is_finite]
+        if len(sizes) < len(variables):
+            return [f"There are {len(variables):,} variables"]
+        spread = f"{min(sizes)} to {max(sizes)}" if min(sizes) < max(sizes) else sizes[0]
+        return [f"There are {len(variables):,} variables, with {spread} states each"]
+    clauses: list[list[Inline]] = []
+    for group in groups.values():
+        names_, is_many = _in_prose(notation.variables(group)), len(group) > 1
+        if group[0].is_finite:
+            clauses.append([*names_, f" {'take' if is_many else 'takes'} values in ", *_states(group[0], terms)])
+        else:
+            clauses.append([*names_, " range over any finite sets" if is_many else " ranges over any finite set"])
+    return ["The variables " if len(next(iter(groups.values()))) > 1 else "The variable ", *listed(clauses)]
+
+
+def _in_prose(items: Maths) -> list[Inline]:
+    """A list of names, with "and" before the last unless it has dots."""
+    members = [part for part in maths.parts(items) if part != COMMA]
+    return [items] if DOTS in members else listed(members)
+
+
+def _states(variable: Variable, terms: Terms) -> list[Inline]:
+    states: list[Maths] = [terms.notation.state(variable, position) for position in range(variable.size)]
+    steps = {b - a for a, b in zip(variable.values or (), (variable.values or ())[1:], strict=False)}
+    if variable.size > 4 and steps == {1}:
+        states = [states[0], DOTS, states[-1]]
+    if len(states) > 4 * _MOST_STATES:
+        return [f"a set of {len(states):,} states"]
+    return [fenced(joined(COMMA, states), "{")]
+
+
+def _entries(factor: Factor, values: Values) -> NDArray[Any]:
+    if not values.solution.is_numeric or factor.digits is None:
+        return factor.forms
+    reals = (Real(value, np.log(value) if value else -np.inf) for value in factor.table.flat)
+    return np.fromiter(reals, object).reshape(factor.table.shape)
+
+
+def _table(factor: Factor, terms: Terms, values: Values) -> list[Equation]:
+    """A factor by its formula if that has no cases, or else by its table if that is small."""
+    if factor.is_abstract:
+        return []
+    is_small = entries(factor.axes[:-2]) <= _MOST_SLICES and entries(factor.axes) <= 2 * MOST_ENTRIES
+    if factor.formula is not None and not (factor.has_cases and is_small):
+        return [Equation(terms.factor(factor, factor.scope), [values.link(lambda: values.formulas.expression(factor.formula))])]
+    if not is_small:
+        return []
+    # A conditional keeps its child and its last parent free, and any other factor its last two arguments.
+    fixed = factor.axes[1:-1] if factor.is_conditional else factor.axes[:-2]
+    if entries(fixed) > _MOST_SLICES:
+        return []
+    table, equations = _entries(factor, values), []
+    for index in product(*(range(variable.size) for variable in fixed)):
+        known = dict(zip(fixed, index, strict=True))
+        free = [variable for variable in factor.axes if variable not in known]
+        part = table[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]
+
+        def name(states: States, known: States = known) -> Maths:
+            return terms.factor(factor, factor.scope, {**known, **states})
+
+        equations += values.stated(Equation(name({}), []), name, free, part)
+    return equations
+
+
+def _unprinted(factors: Sequence[Factor], terms: Terms, are_many: bool) -> list[Inline]:
+    if not factors or are_many:
+        return ["The tables are too many to print. "] if factors else []
+    noun, verb = ("tables", "are") if len(factors) > 1 else ("table", "is")
+    return [f"The {noun} of ", *listed(terms.factor(f, f.scope) for f in factors), f" {verb} too large to print. "]
+
+
+def _parameters(terms: Terms, values: Values) -> list[Inline]:
+    graph, notation, groups = terms.plan.graph, terms.notation, {}
+    for parameter in list(graph.parameters.values())[: _MOST_PARAMETERS * (len(graph.parameters) <= _MOST_PARAMETERS)]:
+        indices = joined(COMMA, map(names.letter, "ijklmn"[: len(parameter.shape)]))
+        name = notation.name(parameter.name)
+        groups.setdefault(parameter.domain, []).append(maths.Script(name, indices) if parameter.shape else name)
+    clauses = [row(joined(COMMA, group), *_membership(domain, values)) for domain, group in groups.items()]
+    for name, value in graph.settings.items():
+        if not value.shape:
+            clauses.append(row(notation.name(name), *values.link(lambda value=value: values.formulas.expression(value[()], inline=True))))
+    return ["Here ", *listed(clauses), ". "] if clauses else []
+
+
+def _membership(domain: Any, values: Values) -> tuple[Glyph, Maths]:
+    def write(end: Any) -> Maths:
+        return values.formulas.expression(end, inline=True)
+
+    if domain.choices:
+        return IN, fenced(joined(COMMA, map(write, domain.choices)), "{")
+    if domain.integer:
+        if domain.low.is_finite:
+            first = domain.low + domain.low_open
+            return IN, fenced(joined(COMMA, [write(first), *([DOTS, write(domain.high)] if domain.high.is_finite else [write(first + 1), DOTS])]), "{")
+        return IN, Glyph("letter", r"\mathbb{Z}", "ℤ", 0.7)
+    if domain.low.is_finite and domain.high.is_finite:
+        opening = maths.parts(fenced(DOTS, "(" if domain.low_open else "["))[0]
+        closing = maths.parts(fenced(DOTS, "(" if domain.high_open else "["))[-1]
+        return IN, row(opening, write(domain.low), COMMA, write(domain.high), closing)
+    if domain.low.is_finite:
+        return maths.COMPARISONS[">" if domain.low_open else ">="], write(domain.low)
+    if domain.high.is_finite:
+        return maths.COMPARISONS["<" if domain.high_open else "<="], write(domain.high)
+    return IN, Glyph("letter", r"\mathbb{R}", "ℝ", 0.73)
+
+
+def clusters(terms: Terms) -> Iterator[Block]:
+    """Why the graph needs clusters, and what each holds."""
+    tree = terms.plan.tree
+    hidden = nx.Graph(
+        (factor.name, variable.name)
+        for cluster in tree.clusters
+        for factor in cluster.factors
+        for variable in factor.scope
+        if variable in cluster.scope
+    )
+    cycle = min(nx.cycle_basis(hidden), key=len)
+    on_cycle = [name for name in terms.plan.graph.variables if name in cycle]
+    yield Heading(["Clusters"])
+    yield say(
+        "The graph has a cycle through ",
+        *listed(map(terms.notation.name, on_cycle[:8])),
+        ", among others" if len(on_cycle) > 8 else "",
+        ", on which each message would depend on itself. We therefore group the factors on cycles into ",
+        "one cluster, so that what remains is a tree:" if len(tree.clusters) == 1 else
+        "clusters that form a tree, in which the clusters that hold any one variable are connected:",
+    )  # fmt: skip
+    holding = [Equation(terms.node(cluster), [(EQUALS, terms.set_of(cluster.scope))]) for cluster in tree.clusters]
+    yield Display(holding, side_by_side=True)
+    products = [
+        Equation(terms.potential(c), [(EQUALS, joined(TIMES, (terms.factor(f, c.scope) for f in c.factors)))], f"potential-{c.name}")
+        for c in tree.clusters
+        if len(c.factors) > 1
+    ]
+    if products:
+        yield say("Each factor belongs to one cluster. Where a cluster has several, we name their product:")
+        yield Display(products)

@@ -1,0 +1,128 @@
+"""The distributive law at work: from the definition of a marginal to a product of messages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fgsym.model.variables import Variable
+from fgsym.plan.steps import Contract, Restrict, Step, in_order
+from fgsym.render import maths
+from fgsym.render.argument.terms import Terms
+from fgsym.render.document import Block, Display, Equation, Heading, Inline, listed, say
+from fgsym.render.layout import Page
+from fgsym.render.maths import EQUALS, PROPORTIONAL, Brace, Glyph, Maths, Script, applied, row
+
+_MOST_FACTORS = 14
+# Makes a brace under a bare factor hang as low as those under sums.
+_STRUT = Glyph("sign", r"\vphantom{\sum_{x_1}}", "", 0)
+
+
+def with_inputs(targets: Sequence[Step]) -> list[Step]:
+    """The targets and every step that their rules mention, even those whose values they do not need."""
+    return in_order(targets, needs=lambda step: step.inputs)
+
+
+def distribution(terms: Terms, page: Page, belief: Contract) -> Iterator[Block]:
+    """The belief at the root, first by its definition and then with every sum or maximum pushed inward."""
+    plan, is_max = terms.plan, terms.in_logs
+    steps = with_inputs([belief])
+    rank = {factor: position for position, factor in enumerate(plan.graph.factors.values())}
+    factors = sorted((step for step in steps if isinstance(step, Restrict)), key=lambda step: rank[step.factor])
+    hidden = plan.tree.ordered(v for step in steps if isinstance(step, Contract) for v in step.eliminated)
+    if not hidden or not factors:
+        return
+    yield Heading(["Distributing the maximum" if is_max else "Distributing the sums"])
+    opening: list[Inline] = []
+    if is_max:
+        opening = ["The logarithm turns the product into a sum, and leaves the maximum where it is. "]
+    if len(factors) < len(rank):
+        opening += ["Factors that are not connected to ", *listed(map(terms.notation.variable, belief.scope))]
+        opening += [" are maximised apart. " if is_max else " give only a constant. "]
+    law = "maximum moves past the terms" if is_max else "sum moves past the factors"
+    if len(factors) > _MOST_FACTORS:
+        yield say(
+            *opening,
+            f"By definition, the {'maximum' if is_max else 'marginal'} runs over all states of {len(hidden):,} other ",
+            f"variable{'s' * (len(hidden) > 1)}. Each {law} that do not depend on its variable, and what it encloses is a message.",
+        )
+        return
+    definition = terms.over(hidden, terms.times(map(terms.name, factors)), belief.scope)
+    stages = _one_at_a_time(terms, steps, factors, hidden) if terms.notation.style.depth == "steps" else []
+    braced = terms.nested(belief, lambda step, body: Brace(body, terms.name(step)) if step.role == "message" else body)
+    braced = _levelled(braced)
+    # Where a brace cannot be shown, a further line names the messages.
+    braces = [part for part in maths.parts(braced) if isinstance(part, Brace)]
+    is_named = page.has_braces and all(map(page.fits, braces))
+    forms = [*stages, braced if is_named else terms.nested(belief), *([] if is_named else [terms.rule(belief)])]
+    forms = [form for form in dict.fromkeys(forms) if form != definition]
+    links = [(EQUALS, form) for form in forms]
+    if is_max:
+        outer = [terms.over(belief.scope, form) for form in forms]
+        whole = terms.over(plan.tree.ordered((*belief.scope, *hidden)), terms.times(map(terms.name, factors)))
+        equation = Equation(whole, [(EQUALS, form) for form in outer], "distributed")
+    else:
+        equation = Equation(terms.probability(belief.scope), [(PROPORTIONAL, definition), *links], "distributed")
+    if forms:
+        yield say(*opening, f"Each {law} that do not depend on its variable{', one at a time' * bool(stages)}:")
+    else:
+        yield say(*opening, "By definition,")
+    if equation.links:
+        yield Display([equation])
+    if terms.notation.style.depth == "steps":
+        yield from _subtrees(terms, steps)
+
+
+def _levelled(item: Maths) -> Maths:
+    braces = [part for part in maths.parts(item) if isinstance(part, Brace)]
+    if len(heights := {min(maths.height(brace), 2) for brace in braces}) < 2 or max(heights) < 2:
+        return item
+    low = (part for part in braces if maths.height(part) < 2)
+    raised = {brace: replace(brace, body=row(_STRUT, brace.body)) for brace in low}
+    return row(*(raised.get(part, part) if isinstance(part, Brace) else part for part in maths.parts(item)))
+
+
+def _one_at_a_time(terms: Terms, steps: list[Step], factors: list[Restrict], hidden: Sequence[Variable]) -> list[Maths]:
+    """The expression after each sum has moved inward, other than the last."""
+    pieces = [(set(step.scope), terms.name(step)) for step in factors]
+    waiting, stages = list(hidden), []
+    for variable in [v for step in steps if isinstance(step, Contract) for v in reversed(step.eliminated)][:-1]:
+        inside = [piece for piece in pieces if variable in piece[0]]
+        scope = set().union(*(own for own, _ in inside)) - {variable}
+        moved = terms.over([variable], terms.times(written for _, written in inside), terms.plan.tree.ordered(scope))
+        waiting.remove(variable)
+        is_progress = len(inside) < len(pieces)
+        pieces = [*(piece for piece in pieces if variable not in piece[0]), (scope, maths.fenced(moved, "["))]
+        if is_progress:
+            stages.append(terms.over(waiting, terms.times(written for _, written in pieces)))
+    return stages
+
+
+def _subtrees(terms: Terms, steps: list[Step]) -> Iterator[Block]:
+    """The product of the factors behind each message, named and factorised."""
+    letters, tree = terms.notation.letters, terms.plan.tree
+    names: dict[Step, Maths] = {}
+    inner: dict[Step, set[Variable]] = {}
+    products, sums = [], []
+    for step in (step for step in steps if isinstance(step, Contract) and step.role != "belief"):
+        behind = [found for found in step.inputs if found in names]
+        own = [terms.name(found) for found in step.inputs if isinstance(found, Restrict)]
+        if not own and not behind:
+            continue
+        inner[step] = set(step.eliminated).union(*(inner[found] for found in behind))
+        written = terms.times([*own, *(terms.logged(names[found]) for found in behind)])
+        is_variable = bool(step.node and step.node.kind == "variable")
+        head = Script(letters["variable_subtree" if is_variable else "factor_subtree"], terms.node(step.node))  # type: ignore[arg-type]
+        hidden = tree.ordered(inner[step])
+        names[step] = applied(head, map(terms.notation.variable, (*step.scope, *hidden)))
+        products.append(Equation(terms.logged(names[step]), [(EQUALS, written)]))
+        if not is_variable and hidden:
+            sums.append(Equation(terms.name(step), [(EQUALS, terms.over(hidden, terms.logged(names[step]), step.scope))]))
+    if not sums:
+        return
+    yield Heading(["Subtrees"])
+    yield say(
+        "Let ", letters["factor_subtree"], " be the product of all factors in the subtree of a factor, and ",
+        letters["variable_subtree"], " that in the subtree of a variable. Each factorises over the subtrees below it:",
+    )  # fmt: skip
+    yield Display(products)
+    yield say(f"A message is the {'maximum' if terms.in_logs else 'sum'} of its subtree over the variables inside it:")
+    yield Display(sums)

@@ -1,0 +1,115 @@
+"""Breaking long mathematics into lines, at its outermost operators."""
+
+import math
+from collections.abc import Callable
+from itertools import accumulate, pairwise
+
+from fgsym.render.maths import (
+    CROSS,
+    DOT,
+    SLASH,
+    Brace,
+    Either,
+    Fraction,
+    Glyph,
+    Maths,
+    Operator,
+    Root,
+    Script,
+    digits,
+    fenced,
+    parts,
+    row,
+    slashed,
+)
+
+Measure = Callable[[Maths], float]
+
+# What a break costs, in units of one more line.
+_PENALTIES = {"space": 0.0, "relation": 0.1, "operator": 0.1, "times": 0.35, "comma": 0.2}
+_PENALTY_PER_BRACKET = 0.7
+_PENALTY_IN_ARGUMENTS = 3.0
+_PENALTY_AFTER_OPERATOR = 1.5
+
+
+def opened_up(item: Maths, measure: Measure, room: float) -> Maths:
+    """The item, with each box that is wider than a line rewritten as a row that can be broken."""
+    items = parts(item)
+    ends = [isinstance(after, Glyph) and after.kind not in ("times", "sign") for after in items[1:]] + [True]
+    return row(*(x if measure(x) <= room else _opened(x, measure, room, end) for x, end in zip(items, ends, strict=False)))
+
+
+def _opened(item: Maths, measure: Measure, room: float, is_alone: bool) -> Maths:
+    match item:
+        case Fraction():
+            # In brackets, unless it is alone, since what follows a slash could be taken for its denominator.
+            return opened_up(slashed(item) if is_alone else fenced(slashed(item), "["), measure, room)
+        case Brace(body):
+            return opened_up(body, measure, room)
+        case Root(body):
+            *inside, closing = parts(fenced(body))
+            return opened_up(row(*inside, Script(closing, above=row(digits("1"), SLASH, digits("2")))), measure, room)
+        case _:
+            return item
+
+
+def broken(item: Maths, measure: Measure, first_room: float, room: float) -> list[Maths]:
+    """The lines of an item. A line that goes on with a product starts with a cross."""
+    if measure(item) <= first_room:
+        return [item]
+    items = parts(opened_up(item, measure, room - measure(CROSS)))
+    offsets = [0.0, *accumulate(map(measure, items))]
+    penalties = _penalties(items)
+    breaks = [0, *penalties, len(items)]
+    # best[k] is the cost of the lines up to breaks[k], and where the last of them starts.
+    best = [(0.0, 0)]
+    for end in breaks[1:]:
+        options = []
+        for position in reversed(range(len(best))):
+            start = breaks[position]
+            length = offsets[end] - offsets[start] + (measure(CROSS) if start and _is_product(items, start) else 0)
+            limit = room if start else first_room
+            if length > limit and options:
+                break
+            slack = 0.0 if end == len(items) else 0.6 * (1 - length / limit) ** 2
+            cost = 1 + penalties.get(end, 0.0) + (slack if length <= limit else 100 * length / limit)
+            options.append((best[position][0] + cost, position))
+        best.append(min(options, default=(math.inf, 0)))
+    cuts = [len(breaks) - 1]
+    while cuts[-1]:
+        cuts.append(best[cuts[-1]][1])
+    return [_line(items, breaks[start], breaks[end]) for end, start in pairwise(cuts)][::-1]
+
+
+def _is_product(items: tuple[Maths, ...], position: int) -> bool:
+    item = items[position]
+    return isinstance(item, Glyph) and (item.kind == "times" or item == DOT)
+
+
+def _line(items: tuple[Maths, ...], start: int, end: int) -> Maths:
+    first = items[start]
+    if start and _is_product(items, start):
+        return row(CROSS, *items[start + 1 : end])
+    return row(*items[start + (isinstance(first, Glyph) and first.kind == "space") : end])
+
+
+def _penalties(items: tuple[Maths, ...]) -> dict[int, float]:
+    """The positions at which a line may start, and what each costs."""
+    penalties: dict[int, float] = {}
+    surcharges = [0.0]
+    for position, item in enumerate(items):
+        base = item.base if isinstance(item, Script) else item
+        kind = base.kind if isinstance(base, Glyph) else None
+        before = items[position - 1] if position else None
+        if kind == "open":
+            is_call = isinstance(before, Either | Script) or (isinstance(before, Glyph) and before.kind == "letter")
+            surcharges.append(surcharges[-1] + (_PENALTY_IN_ARGUMENTS if is_call else _PENALTY_PER_BRACKET))
+        elif kind == "close":
+            surcharges.pop()
+        elif kind == "comma":
+            penalties[position + 1] = _PENALTIES[kind] + surcharges[-1]
+        elif kind in _PENALTIES or item == SLASH:
+            penalties[position] = _PENALTIES.get(str(kind), 0.0) + surcharges[-1]
+        elif isinstance(item, Operator):
+            penalties[position + 1] = _PENALTY_AFTER_OPERATOR + surcharges[-1]
+    return {position: penalty for position, penalty in sorted(penalties.items()) if 0 < position < len(items)}

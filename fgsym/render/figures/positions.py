@@ -1,0 +1,116 @@
+"""Where the nodes of a graph go, in units of one edge."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate, count
+
+import networkx as nx
+import numpy as np
+
+Positions = dict[str, complex]
+
+_STARTS = 8
+_ROUNDS = 150
+# Turns from the way a branch was going: straight on, square, and then diagonal.
+_TURNS = (1, 1j, -1j, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)
+
+
+def of_graph(graph: nx.Graph, columns: int) -> Positions:
+    """A tree goes on a grid where it can, and any other component by its distances. Components fill rows."""
+    positions: Positions = {}
+    corner, row_height = 0j, 0.0
+    order = {node: rank for rank, node in enumerate(graph)}
+    for members in nx.connected_components(graph):
+        component = nx.Graph()
+        component.add_nodes_from(sorted(members, key=order.__getitem__))
+        component.add_edges_from(graph.edges(component))
+        own = (nx.is_tree(component) and _on_grid(component, columns)) or _by_distances(component, columns)
+        points = np.array(list(own.values()))
+        low = complex(points.real.min(), points.imag.min())
+        width, height = np.ptp(points.real), np.ptp(points.imag)
+        if corner.real and corner.real + width >= columns:
+            corner, row_height = (corner.imag + row_height + 1.2) * 1j, 0.0
+        positions |= {node: point - low + corner for node, point in own.items()}
+        corner, row_height = corner + width + 1.2, max(row_height, height)
+    return positions
+
+
+def _on_grid(tree: nx.Graph, columns: int) -> Positions | None:
+    """The longest path runs across the page, winding if it must, and the branches grow from it."""
+    end = max((found := nx.single_source_shortest_path_length(tree, next(iter(tree)))), key=found.__getitem__)
+    spine = max(nx.single_source_shortest_path(tree, end).values(), key=len)
+    order = list(tree)
+    spine = min(spine, spine[::-1], key=lambda path: order.index(path[0]))
+    for gap in (1, 2, 4, 6) if len(spine) > columns else (1,):
+        cells = dict(zip(spine, _winding(columns, gap), strict=False))
+        if all(_grow(tree, cells, node, 1j) for node in spine):
+            return cells
+    return None
+
+
+def _winding(columns: int, gap: int) -> Iterator[complex]:
+    for row in count():
+        across = range(columns) if row % 2 == 0 else range(columns - 1, -1, -1)
+        yield from (complex(x, row * gap) for x in across)
+        yield from (complex(across[-1], row * gap + y) for y in range(1, gap))
+
+
+def _grow(tree: nx.Graph, cells: Positions, node: str, heading: complex) -> bool:
+    """Place a node's branches in free cells beside it, and tell whether there were enough."""
+    placed = []
+    for child in (child for child in tree[node] if child not in cells):
+        taken = set(cells.values())
+        steps = (heading * turn for turn in (_TURNS[0], -1, *_TURNS[1:]))
+        free = (s for s in steps if cells[node] + s not in taken and not _cuts_corner(cells[node], s, taken))
+        if (step := next(free, None)) is None:
+            return False
+        cells[child] = cells[node] + step
+        placed.append((child, step if abs(step) == 1 else step.imag * 1j))
+    return all(_grow(tree, cells, child, step) for child, step in placed)
+
+
+def _cuts_corner(start: complex, step: complex, taken: set[complex]) -> bool:
+    return abs(step) > 1 and start + step.real in taken and start + step.imag * 1j in taken
+
+
+def _by_distances(graph: nx.Graph, columns: int) -> Positions:
+    """Stress majorisation from several starts. The one with fewest crossings is turned to fit the page."""
+    nodes = list(graph)
+    distances = nx.floyd_warshall_numpy(graph, nodes) + np.eye(len(nodes))
+    weights = (1 - np.eye(len(nodes))) / distances**2
+    solver = np.linalg.pinv(np.diag(weights.sum(1)) - weights)
+    edges = np.array([(nodes.index(a), nodes.index(b)) for a, b in graph.edges])
+    generator, layouts = np.random.default_rng(0), []
+    for _ in range(_STARTS):
+        points = generator.normal(size=len(nodes)) + 1j * generator.normal(size=len(nodes))
+        for _ in range(_ROUNDS):
+            apart = points[:, None] - points
+            points = solver @ (weights * distances * apart / (abs(apart) + 1e-9)).sum(1)
+        stress = (weights * (abs(points[:, None] - points) - distances) ** 2).sum()
+        layouts.append((_crossings(points[edges]) + stress, points))
+    best = min(layouts, key=lambda layout: round(layout[0], 6))[1]
+    # Any edge may be made level, which also squares a symmetric graph with the page.
+    turns = [turn * abs(along) / along for along in best[edges[:, 0]] - best[edges[:, 1]] for turn in (1, 1j)]
+    turned = min((best * turn for turn in turns), key=lambda p: 4 * max(np.ptp(p.real) + 1 - columns, 0) + np.ptp(p.imag))
+    return dict(zip(nodes, turned.tolist(), strict=True))
+
+
+def _crossings(segments: np.ndarray) -> int:
+    start, end = segments[:, :1], segments[:, 1:]
+    sides = ((start.T - start) / (end - start)).imag * ((end.T - start) / (end - start)).imag < -1e-9
+    return int((sides & sides.T).sum()) // 2
+
+
+def of_rooted(children: Mapping[str, Sequence[str]], roots: Sequence[str], breadth: Callable[[str], float]) -> Positions:
+    """Each node as (place across, depth), over the middle of its children. `breadth` is the room that it needs."""
+    walk = [(root, 0) for root in roots]
+    for node, depth in walk:
+        walk += [(child, depth + 1) for child in children[node]]
+    spans: dict[str, float] = {}
+    for node, _ in reversed(walk):
+        spans[node] = max(breadth(node), sum(spans[child] for child in children[node]))
+    starts = dict(zip(roots, accumulate((spans[root] for root in roots), initial=0.0), strict=False))
+    for node, _ in walk:
+        margin = (spans[node] - sum(spans[child] for child in children[node])) / 2
+        offsets = accumulate((spans[child] for child in children[node]), initial=starts[node] + margin)
+        starts.update(zip(children[node], offsets, strict=False))
+    return {node: complex(starts[node] + spans[node] / 2, depth) for node, depth in walk}

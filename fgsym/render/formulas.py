@@ -1,0 +1,303 @@
+"""Closed forms and sympy expressions as mathematics."""
+
+from dataclasses import replace
+from fractions import Fraction as Ratio
+
+import sympy
+from sympy.core.function import AppliedUndef
+
+from fgsym.forms.export import ordered_factors, ordered_terms, state_count
+from fgsym.forms.form import ONE, Base, Exponent, Form, Largest, Over, Sum, common_factor, number, power, product
+from fgsym.forms.polish import polished
+from fgsym.forms.polynomials import is_exponential
+from fgsym.model.factors import symbol
+from fgsym.render import maths, names
+from fgsym.render.latex import width
+from fgsym.render.maths import (
+    COMMA,
+    MINUS,
+    NEGATIVE,
+    PLUS,
+    TIGHT,
+    TIMES,
+    Either,
+    Fraction,
+    Glyph,
+    Maths,
+    Operator,
+    Script,
+    applied,
+    digits,
+    fenced,
+    function,
+    has_outer,
+    joined,
+    parts,
+    row,
+    slashed,
+)
+from fgsym.render.notation import Notation
+from fgsym.render.numbers import Numbers
+
+_WIDEST_EXPONENT = 7
+_FUNCTION_NAMES = {"log": "ln", "atanh": "artanh"}
+
+
+class Formulas:
+    """`inline` asks for fractions on one line, as in an exponent."""
+
+    def __init__(self, notation: Notation, numbers: Numbers) -> None:
+        self._notation, self._numbers, self._graph = notation, numbers, notation.graph
+        abstract = [variable for variable in self._graph.variables.values() if not variable.is_finite]
+        self._counted = {state_count(symbol(variable)): variable for variable in abstract}
+
+    def form(self, form: Form, inline: bool = False) -> Maths:
+        return self._product(polished(form), inline)
+
+    def expression(self, expression: sympy.Expr, inline: bool = False) -> Maths:
+        """An expression as it stands, with nothing simplified."""
+        return self._product(_as_written(expression), inline)
+
+    def logarithm(self, form: Form, inline: bool = False) -> Maths:
+        """The logarithm of a form, with exponentials and maxima taken out of it."""
+        if not form:
+            return row(NEGATIVE, maths.INFINITY)
+        form = polished(form)
+        outside = {b: k for b, k in form.powers.items() if is_exponential(b) or isinstance(b, Largest | Over)}
+        exponent = sympy.Add(*(b.args[0] * sympy.Rational(k) for b, k in outside.items() if is_exponential(b)))
+        terms = [self.expression(exponent, inline)] if exponent != 0 else []
+        if (rest := form / Form(ONE.coefficient, outside)) != ONE:
+            terms.append(self.call("ln", self._product(rest, inline=True)))
+        for base, k in outside.items():
+            if isinstance(base, Largest):
+                largest = row(function("max"), fenced(joined(COMMA, (self.logarithm(p, True) for p in base.parts)), "{"))
+            elif isinstance(base, Over):
+                body = fenced(self.logarithm(base.parts[0], inline), "[")
+                largest = fenced(row(Operator(maths.MAX, self._atom(base.variable)), body))
+            else:
+                continue
+            terms.append(largest if k == 1 else row(self.expression(sympy.Rational(k), True), TIMES, largest))
+        return _signed_sum(terms) if terms else digits("0")
+
+    def log_ratio(self, first: Form, second: Form) -> Maths:
+        """`ln(a/b)`, or `2 artanh((a - b)/(a + b))` where that is a product of hyperbolic tangents."""
+        ring = self._graph.ring
+        contrast = polished(ring.divide(ring.total([first, -second]), ring.total([first, second])))
+        if len(contrast.powers) > 1 and all(isinstance(base, sympy.tanh) for base in contrast.powers):
+            return row(digits("2"), TIGHT, self.call("artanh", self._product(contrast, inline=False)))
+        return self.logarithm(ring.divide(first, second))
+
+    def call(self, name: str, argument: Maths, exponent: Maths | None = None) -> Maths:
+        """`cosh J`, `cosh^2 J` or `cosh(a + b)`."""
+        head = Script(function(name), above=exponent) if exponent else function(name)
+        return row(head, argument if len(parts(argument)) == 1 and not _is_scientific(argument) else fenced(argument))
+
+    def _product(self, form: Form, inline: bool) -> Maths:
+        numerator, denominator = abs(int(form.coefficient.p)), int(form.coefficient.q)
+        sign = NEGATIVE if form.coefficient < 0 else None
+        if form.is_number:
+            return row(sign, self._numbers.ratio(numerator, denominator, inline))
+        factors = ordered_factors(form)
+        is_whole = self._numbers.is_one_piece(numerator, denominator)
+        above = [self._numbers.ratio(numerator, denominator if is_whole else 1, inline)]
+        above = above if numerator != 1 or (is_whole and denominator != 1) else []
+        below = [] if is_whole else [digits(str(denominator))]
+        for side, chosen in ((above, [f for f in factors if f[1] > 0]), (below, [f for f in factors if f[1] < 0])):
+            is_alone = len(chosen) == 1 and not side and (not sign or bool(below) or len(chosen) < len(factors))
+            chosen.sort(key=lambda factor: _takes_bare_argument(factor[0]))
+            for position, (base, exponent) in enumerate(chosen, 1):
+                side.append(self._power(base, abs(exponent), inline, is_alone, is_last=position == len(chosen)))
+        if not below:
+            return row(sign, _side_by_side(above))
+        top = _side_by_side(above) if above else digits("1")
+        if not inline and all(exponent > 0 for _, exponent in factors) and width(top) > 8:
+            # A long product reads better with its fraction in front than under it.
+            rest = self._product(Form(ONE.coefficient, form.powers), inline)
+            rest = fenced(rest) if has_outer(rest, "operator") else rest
+            return row(sign, self._numbers.ratio(numerator, denominator, inline), TIMES, rest)
+        fraction = Fraction(top, _side_by_side(below))
+        return row(sign, slashed(fraction) if inline else fraction)
+
+    def _power(self, base: Base, exponent: Exponent, inline: bool, is_alone: bool, is_last: bool) -> Maths:
+        raised = None if exponent == 1 else self.expression(sympy.Rational(exponent), inline=True)
+        if exponent == Ratio(1, 2):
+            return maths.Root(self._base(base, inline))
+        if _takes_bare_argument(base):
+            name = type(base).__name__
+            return self.call(_FUNCTION_NAMES.get(name, name), self.expression(base.args[0], inline=True), raised)
+        body = self._base(base, inline)
+        is_loose = isinstance(base, Sum | sympy.Mod) or (isinstance(base, Over) and (raised or not is_last))
+        if (is_loose and (raised or not is_alone)) or (raised and isinstance(base, sympy.Pow | sympy.exp | sympy.factorial)):
+            body = _bracketed(body)
+        return _to_the(body, raised) if raised else body
+
+    def _base(self, base: Base, inline: bool) -> Maths:
+        if isinstance(base, Sum):
+            terms = [self._term(term, inline) for term in ordered_terms(base)]
+            return _signed_sum(terms)
+        if isinstance(base, Largest):
+            return row(function("max"), fenced(joined(COMMA, (self._product(p, inline) for p in base.parts)), "{"))
+        if isinstance(base, Over):
+            body = self._product(base.parts[0], inline)
+            sign = Operator(maths.MAX if base.maximum else maths.SUM, self._atom(base.variable))
+            return row(sign, _bracketed(body) if has_outer(body, "operator") else body)
+        return self._atom(base)
+
+    def _term(self, term: Form, inline: bool) -> Maths:
+        written = self._product(term, inline)
+        return _bracketed(written) if any(isinstance(part, Operator) for part in maths.outermost(written)) else written
+
+    def _atom(self, atom: sympy.Expr) -> Maths:
+        notation = self._notation
+        if atom in self._counted:
+            return Script(notation.letters["states"], notation.variable(self._counted[atom]))
+        if isinstance(atom, sympy.Symbol):
+            is_label = atom.is_finite and atom.is_real is None
+            return notation.label(atom.name) if is_label else notation.name(atom.name)
+        if isinstance(atom, sympy.Indexed):
+            return Script(notation.name(atom.base.name), joined(COMMA, map(self.expression, atom.indices)))
+        if isinstance(atom, AppliedUndef):
+            arguments, factor = [self.expression(a, inline=True) for a in atom.args], self._graph.factors.get(atom.name)
+            if not (factor and factor.is_abstract and factor.is_conditional):
+                return applied(notation.name(atom.name), arguments)
+            named = zip(factor.scope, atom.args, arguments, strict=True)
+            said = [x if a == symbol(v) else row(notation.variable(v), maths.EQUALS, x) for v, a, x in named]
+            return notation.factor(factor, said if notation.is_network else arguments)
+        if atom is sympy.E or is_exponential(atom):
+            return self._exponential(atom.as_base_exp()[1])
+        if isinstance(atom, sympy.Pow):
+            if atom.exp == sympy.S.Half:
+                return maths.Root(self.expression(atom.base))
+            base = self.expression(atom.base, inline=True)
+            is_simple = len(parts(base)) == 1 and not _is_scientific(base) and not atom.base.is_Pow
+            return _to_the(base if is_simple else _bracketed(base), self.expression(atom.exp, inline=True))
+        return self._special(atom)
+
+    def _exponential(self, argument: sympy.Expr) -> Maths:
+        exponent = self.expression(argument, inline=True)
+        if self._notation.is_taken("e") or width(exponent) > _WIDEST_EXPONENT:
+            return row(function("exp"), _bracketed(self.expression(argument)))
+        return names.letter("e") if argument == 1 else Script(names.letter("e"), above=exponent)
+
+    def _special(self, atom: sympy.Expr) -> Maths:
+        if isinstance(atom, sympy.Piecewise):
+            earlier, terms = sympy.false, []
+            for value, condition in atom.args:
+                own = fenced(self._condition(sympy.And(condition, sympy.Not(earlier))), "[")
+                earlier, shown = sympy.Or(earlier, condition), self.expression(value)
+                if value != 0:
+                    terms.append(own if value == 1 else row(fenced(shown) if value.is_Add else shown, TIMES, own))
+            return fenced(_signed_sum(terms)) if len(terms) > 1 else terms[0]
+        if isinstance(atom, sympy.KroneckerDelta):
+            value, name = sorted(atom.args, key=lambda argument: argument.is_Symbol)
+            variable = self._graph.variables[name.name]
+            state = self.expression(value, True) if variable.values else self._notation.state(variable, int(value))
+            return fenced(row(self._atom(name), maths.EQUALS, state), "[")
+        if atom is sympy.pi:
+            return names.letter("π")
+        arguments = [self.expression(argument, inline=True) for argument in atom.args]
+        if isinstance(atom, sympy.Abs):
+            return fenced(arguments[0], "|")
+        if isinstance(atom, sympy.Max | sympy.Min):
+            return row(function(type(atom).__name__.lower()), fenced(joined(COMMA, arguments), "{"))
+        if isinstance(atom, sympy.Mod):
+            first, second = (x if len(parts(x)) == 1 else fenced(x) for x in arguments)
+            return row(first, Glyph("operator", r"\bmod", "mod", 2.5), second)
+        if isinstance(atom, sympy.factorial):
+            return row(arguments[0] if len(parts(arguments[0])) == 1 else fenced(arguments[0]), Glyph("sign", "!", "!", 0.3))
+        if isinstance(atom, sympy.gamma):
+            return applied(names.letter("Γ"), arguments)
+        return applied(function("".join(filter(str.isalnum, type(atom).__name__))), arguments)
+
+    def _condition(self, condition: sympy.Basic) -> Maths:
+        if isinstance(condition, sympy.Rel):
+            left, right = (self.expression(side, inline=True) for side in condition.args)
+            return row(left, maths.COMPARISONS[condition.rel_op], right)
+        condition = condition.to_nnf() if isinstance(condition, sympy.logic.boolalg.BooleanFunction) else condition
+        if not isinstance(condition, sympy.And | sympy.Or):
+            return self._condition(condition) if isinstance(condition, sympy.Rel) else digits(str(int(bool(condition))))
+        clauses = (self._condition(c) if isinstance(c, sympy.Rel) else fenced(self._condition(c)) for c in condition.args)
+        return joined(maths.AND if isinstance(condition, sympy.And) else maths.OR, clauses)
+
+
+def _as_written(expression: sympy.Expr) -> Form:
+    if expression.is_Rational:
+        return number(expression.p, expression.q)
+    if expression.is_Add:
+        terms = [_as_written(term) for term in expression.as_ordered_terms()]
+        # (a + b)/2 is written so, and not as a/2 + b/2.
+        shared = common_factor(Form(term.coefficient, {}) for term in terms)
+        is_shared = shared.coefficient.q > 1 and all(term.coefficient.q == shared.coefficient.q for term in terms)
+        outer = number(1, int(shared.coefficient.q)) if is_shared else ONE
+        return outer * power(Sum(tuple(term / outer for term in terms)))
+    if expression.is_Mul:
+        return product(map(_as_written, expression.args))
+    if expression.is_Pow and expression.exp.is_Integer:
+        return _as_written(expression.base) ** int(expression.exp)
+    if expression.is_Pow and expression.exp.is_Rational and expression.exp < 0:
+        return power(expression.base**-expression.exp, -1)
+    return power(expression)
+
+
+def _takes_bare_argument(base: Base) -> bool:
+    return isinstance(base, sympy.cosh | sympy.sinh | sympy.tanh | sympy.atanh | sympy.log | sympy.sin | sympy.cos)
+
+
+def _is_scientific(item: Maths) -> bool:
+    """Whether a single box is a number with a power of ten, which needs brackets as a product does."""
+    return isinstance(item, Either) and has_outer(item.typeset, "operator")
+
+
+def _bracketed(body: Maths) -> Maths:
+    """Brackets, which are larger around something that has brackets of its own."""
+    if not any(isinstance(p, Glyph) and p.text == "(" and not _is_call(parts(body), k) for k, p in enumerate(parts(body))):
+        return fenced(body)
+    opening, *inside, closing = parts(fenced(body, "("))
+    assert isinstance(opening, Glyph) and isinstance(closing, Glyph)
+    larger = [replace(end, size=max(end.size, 1), width=max(end.width, 0.46)) for end in (opening, closing)]
+    return row(larger[0], *inside, larger[1])
+
+
+def _is_call(items: tuple[Maths, ...], position: int) -> bool:
+    return position > 0 and isinstance(items[position - 1], Either | Script)
+
+
+def _to_the(base: Maths, exponent: Maths) -> Maths:
+    *rest, last = parts(base)
+    if isinstance(last, Script) and last.above is None:
+        return row(*rest, replace(last, above=exponent))
+    return row(*rest, Script(last, above=exponent))
+
+
+def _side_by_side(factors: list[Maths]) -> Maths:
+    """Single letters touch, and so do brackets. Anything else gets a thin space."""
+    items = [factors[0]]
+    for before, after in zip(factors, factors[1:], strict=False):
+        last, first = parts(before)[-1], parts(after)[0]
+        if _starts_with_digit(first):
+            items += [maths.DOT, after]
+            continue
+        brackets = all(isinstance(x, Glyph) and x.kind in ("open", "close") for x in (last, first))
+        letters = all(len(parts(x)) == 1 and _is_short(x) for x in (before, after))
+        spaced = isinstance(first, Operator) or _kind(first) == "function"
+        items += [TIGHT if (brackets and _kind(parts(before)[0]) == "open") or letters or spaced else TIMES, after]
+    return row(*items)
+
+
+def _kind(item: Maths) -> str | None:
+    while isinstance(item, Either | Script):
+        item = item.typeset if isinstance(item, Either) else item.base
+    return item.kind if isinstance(item, Glyph) else None
+
+
+def _starts_with_digit(item: Maths) -> bool:
+    return _kind(item) == "number"
+
+
+def _is_short(item: Maths) -> bool:
+    return _kind(item) in ("letter", "number")
+
+
+def _signed_sum(terms: list[Maths]) -> Maths:
+    rest = (row(MINUS, *parts(t)[1:]) if parts(t)[0] == NEGATIVE else row(PLUS, t) for t in terms[1:])
+    return row(terms[0], *rest)

@@ -1,0 +1,184 @@
+"""Mathematics as a tree of boxes, which each medium measures and writes in its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["letter", "word", "number", "function", "operator", "relation", "comma", "times", "open", "close", "space", "sign"]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Glyph:
+    """Something that is not taken apart. Its width is in ems of LaTeX's type, with the space around it."""
+
+    kind: Kind
+    tex: str
+    text: str
+    width: float
+    # For a bracket, how many sizes it is above the normal.
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Row:
+    items: tuple[Maths, ...]
+
+
+@dataclass(frozen=True)
+class Script:
+    base: Maths
+    below: Maths | None = None
+    above: Maths | None = None
+
+
+@dataclass(frozen=True)
+class Fraction:
+    numerator: Maths
+    denominator: Maths
+    small: bool = False
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A sum, a product or a maximum, with what it runs over written below."""
+
+    symbol: Glyph
+    below: Maths
+
+
+@dataclass(frozen=True)
+class Root:
+    body: Maths
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: tuple[tuple[Maths, ...], ...]
+
+
+@dataclass(frozen=True)
+class Brace:
+    body: Maths
+    label: Maths
+
+
+@dataclass(frozen=True)
+class Either:
+    """Something that plain text spells differently, such as a name, which there stays as it was typed."""
+
+    typeset: Maths
+    plain: Maths
+
+
+Maths: TypeAlias = Glyph | Row | Script | Fraction | Operator | Root | Matrix | Brace | Either
+
+
+def _operator(tex: str, text: str) -> Glyph:
+    return Glyph("operator", tex, text, 1.23)
+
+
+def _relation(tex: str, text: str, width: float = 1.34) -> Glyph:
+    return Glyph("relation", tex, text, width)
+
+
+PLUS, MINUS, CROSS = _operator("+", "+"), _operator("-", "−"), _operator(r"\times", "×")
+DOT = Glyph("operator", r"\cdot", "·", 0.73)
+AND, OR = _operator(r"\wedge", "∧"), _operator(r"\vee", "∨")
+EQUALS, PROPORTIONAL, ABOUT = _relation("=", "="), _relation(r"\propto", "∝"), _relation(r"\approx", "≈")
+GIVEN, IN, TO = _relation(r"\mid", "|", 0.84), _relation(r"\in", "∈"), _relation(r"\to", "→", 1.56)
+COMPARISONS = {
+    "==": EQUALS,
+    "!=": _relation(r"\neq", "≠"),
+    "<": _relation("<", "<"),
+    ">": _relation(">", ">"),
+    "<=": _relation(r"\leq", "≤"),
+    ">=": _relation(r"\geq", "≥"),
+}
+NEGATIVE, NOT, SLASH = Glyph("sign", "-", "−", 0.78), Glyph("sign", r"\neg", "¬", 0.67), Glyph("sign", "/", "/", 0.5)
+EXCEPT = Glyph("sign", r"\sim", "∼", 0.78)
+COMMA = Glyph("comma", ",", ",", 0.45)
+# Factors side by side: with a thin space, or with none.
+TIMES, TIGHT = Glyph("times", r"\,", " ", 0.17), Glyph("times", "", " ", 0)
+QUAD = Glyph("space", r"\quad", "   ", 1)
+DOTS, INFINITY = Glyph("sign", r"\dots", "…", 1.34), Glyph("number", r"\infty", "∞", 1)
+SUM, PRODUCT = Glyph("function", r"\sum", "Σ", 1.45), Glyph("function", r"\prod", "Π", 1.28)
+MAX = Glyph("function", r"\max", "max", 1.87)
+ARG_MAX = Glyph("function", r"\operatorname*{arg\,max}", "argmax", 3.45)
+_BRACKETS = {"(": ("(", ")"), "[": ("[", "]"), "{": (r"\{", r"\}"), "|": (r"\lvert", r"\rvert")}
+_CLOSING = {"(": ")", "[": "]", "{": "}", "|": "|"}
+_BRACKET_WIDTHS = (0.39, 0.46, 0.6, 0.74)
+
+
+def digits(text: str) -> Glyph:
+    return Glyph("number", text, text, 0.5 * len(text) - 0.22 * text.count("."))
+
+
+def function(name: str) -> Glyph:
+    known = name in ("exp", "ln", "sin", "cos", "sinh", "cosh", "tanh", "min", "max", "tan")
+    return Glyph("function", f"\\{name}" if known else rf"\operatorname{{{name}}}", name, 0.5 * len(name) + 0.17 + 0.3 * name.count("m"))
+
+
+def row(*items: Maths | None) -> Maths:
+    flat = tuple(part for item in items if item is not None for part in parts(item))
+    return flat[0] if len(flat) == 1 else Row(flat)
+
+
+def parts(item: Maths) -> tuple[Maths, ...]:
+    return item.items if isinstance(item, Row) else (item,)
+
+
+def joined(separator: Maths, items: Iterable[Maths]) -> Maths:
+    return row(*[part for item in items for part in (separator, item)][1:])
+
+
+def fenced(body: Maths, bracket: str = "(") -> Maths:
+    """Brackets of a size that suits what they hold."""
+    size = max(map(height, parts(body)), default=0)
+    width = _BRACKET_WIDTHS[size] + 0.12 * (bracket == "{")
+    opening, closing = _BRACKETS[bracket]
+    return row(Glyph("open", opening, bracket, width, size), body, Glyph("close", closing, _CLOSING[bracket], width, size))
+
+
+def applied(name: Maths, arguments: Iterable[Maths]) -> Maths:
+    listed = list(arguments)
+    return row(name, fenced(joined(COMMA, listed))) if listed else name
+
+
+def column(entries: Iterable[Maths]) -> Matrix:
+    return Matrix(tuple((entry,) for entry in entries))
+
+
+def height(item: Maths) -> int:
+    """The size of bracket that something needs."""
+    if isinstance(item, Fraction):
+        return 1 if item.small else 3
+    if isinstance(item, Operator):
+        return 2 if item.symbol in (SUM, PRODUCT) else 1
+    if isinstance(item, Brace | Root):
+        return max(map(height, parts(item.body)))
+    return item.size if isinstance(item, Glyph) else 3 if isinstance(item, Matrix) else 0
+
+
+def outermost(item: Maths) -> Iterator[Maths]:
+    """The parts of a row that are inside no brackets."""
+    depth = 0
+    for part in parts(item):
+        kind = part.kind if isinstance(part, Glyph) else None
+        depth -= kind == "close"
+        if depth == 0:
+            yield part
+        depth += kind == "open"
+
+
+def has_outer(item: Maths, *kinds: Kind) -> bool:
+    return any(isinstance(part, Glyph) and part.kind in kinds for part in outermost(item))
+
+
+def slashed(fraction: Fraction) -> Maths:
+    """A fraction on one line."""
+    above, below = fraction.numerator, fraction.denominator
+    is_loose = any(isinstance(part, Operator) or part in (PLUS, MINUS) for part in outermost(above))
+    is_compound = has_outer(below, "operator", "times") or any(isinstance(part, Operator) for part in parts(below))
+    return row(fenced(above) if is_loose else above, SLASH, fenced(below) if is_compound else below)

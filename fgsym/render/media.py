@@ -1,0 +1,103 @@
+"""A derivation or a picture in each medium. The templates hold the layout, and get dataclasses."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fgsym import limits
+from fgsym.derive.solution import Solution
+from fgsym.errors import InputError, Place, listing
+from fgsym.model.graph import FactorGraph
+from fgsym.plan.plan import Plan
+from fgsym.plan.question import Question
+from fgsym.render import latex, plain
+from fgsym.render.argument import argument, message_numbers
+from fgsym.render.argument.messages import Messages
+from fgsym.render.argument.pictures import Pictures
+from fgsym.render.argument.terms import Terms
+from fgsym.render.document import Block, numbers_of
+from fgsym.render.layout import Page
+from fgsym.render.notation import Notation
+from fgsym.render.pdf import compile_latex
+from fgsym.render.style import Style
+from fgsym.render.writer import LABEL_PREFIX, Writer
+from fgsym.templating import fill
+
+DERIVATIONS = (".tex", ".pdf", ".md", ".html", ".txt")
+PICTURES = (".tex", ".svg", ".pdf")
+Note = Callable[[str], None]
+
+# Line widths in points. A fragment fits a column of IEEEtran, and so anything wider.
+_CLASS_WIDTHS = {"article": 345, "IEEEtran": 252}
+_FRAGMENT_WIDTH, _SCREEN_WIDTH, _PICTURE_WIDTH = 240, 400, 450
+_POINTS_PER_EM = 10
+
+
+def medium_of(path: Path, media: Sequence[str]) -> str:
+    if (suffix := path.suffix.lower()) not in media:
+        raise InputError(f"the name of the output must end in one of {listing(media)}", Place(str(path)))
+    return suffix
+
+
+def derivation(solution: Solution, medium: str, style: Style, note: Note) -> str | bytes:
+    """The worked derivation. `note` is told of anything that the user should know."""
+    return document(solution.graph, medium, style, note, lambda *setting: argument(solution, *setting))
+
+
+def document(
+    graph: FactorGraph,
+    medium: str,
+    style: Style,
+    note: Note,
+    compose: Callable[[Notation, Page, float | None], list[Block]],
+) -> str | bytes:
+    """What `compose` writes, given the notation, the page and the width of figures."""
+    if medium == ".pdf":
+        return compile_latex(str(document(graph, ".tex", replace(style, fragment=False), note, compose)))
+    name = {".tex": "latex", ".md": "markdown", ".html": "html", ".txt": "text"}[medium]
+    page = _page(name, style)
+    notation = _notation(graph, style, medium, note)
+    blocks = compose(notation, page, page.width if style.figures and name != "text" else None)
+    writer = Writer(name, page, style, numbers_of(blocks))
+    template = f"{name}/derivation{medium}.jinja"
+    return _with_prefix(fill(template, style.templates, blocks=blocks, writer=writer, style=style))
+
+
+def picture(graph: FactorGraph, question: Question, kind: str, medium: str, style: Style, note: Note) -> str | bytes:
+    """One picture. Its equation numbers are those of the derivation with the same options."""
+    if medium == ".pdf":
+        return compile_latex(str(picture(graph, question, kind, ".tex", replace(style, fragment=False), note)))
+    limits.require_within(len(graph.variables) + len(graph.factors), limits.DRAWN_NODES, "the number of nodes to draw")
+    # A picture needs no values, so the cost of the plan is no obstacle.
+    terms = Terms(Plan(graph, replace(question, most_cost=10**400), 0), _notation(graph, style, medium, note))
+    room = (style.width or (_FRAGMENT_WIDTH if style.fragment else _PICTURE_WIDTH)) / _POINTS_PER_EM
+    messages = Messages(terms)
+    scene = getattr(Pictures(terms, messages, room), kind)()
+    if not (style.width or style.fragment):
+        scene.scale = 1.0
+    numbers = message_numbers(terms, messages, _page("latex", style))
+    writer = Writer("latex", _page("latex", style), style, numbers)
+    if medium == ".svg":
+        return writer.svg(scene)
+    return fill("figures/picture.tex.jinja", style.templates, scene=scene, writer=writer, style=style)
+
+
+def _page(medium: str, style: Style) -> Page:
+    if medium == "text":
+        return Page(plain.width, int(style.width or min(shutil.get_terminal_size().columns, 110)) - 4, 7, has_braces=False)
+    usual = _FRAGMENT_WIDTH if style.fragment else _CLASS_WIDTHS[style.document_class]
+    return Page(latex.width, (style.width or (usual if medium == "latex" else _SCREEN_WIDTH)) / _POINTS_PER_EM, 2.4)
+
+
+def _notation(graph: FactorGraph, style: Style, medium: str, note: Note) -> Notation:
+    notation = Notation(graph, style, for_web=medium != ".tex")
+    if medium == ".tex" and (names := notation.unprintable_names()):
+        note(f"pdflatex has no letters for {listing(names)}, so codes stand for them; set a name with --name")
+    return notation
+
+
+def _with_prefix(text: str) -> str:
+    """The text with its labels made its own, so that two fragments can share a paper."""
+    return text.replace(LABEL_PREFIX, f"fgsym-{hashlib.sha256(text.encode()).hexdigest()[:6]}")

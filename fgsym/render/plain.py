@@ -1,0 +1,70 @@
+"""Mathematics as one line of Unicode text."""
+
+import re
+
+from fgsym.render.maths import (
+    TO,
+    Brace,
+    Either,
+    Fraction,
+    Glyph,
+    Maths,
+    Matrix,
+    Operator,
+    Root,
+    Row,
+    Script,
+    parts,
+    slashed,
+)
+
+_RAISED = str.maketrans("0123456789−*", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻*")
+
+
+def to_plain(item: Maths) -> str:
+    match item:
+        case Glyph(kind="operator" | "relation") if item != TO:
+            return f" {item.text} "
+        case Glyph():
+            return f"{item.text} " if item.kind == "comma" else item.text
+        case Row(items):
+            return "".join(_in_row(part, following) for part, following in zip(items, (*items[1:], None), strict=True))
+        case Script(base, below, above):
+            text = to_plain(base) + (_lowered(to_plain(below)) if below else "")
+            return text + (_raised(to_plain(above)) if above else "")
+        case Fraction():
+            return to_plain(slashed(item))
+        case Operator(symbol, below):
+            return f"{symbol.text}{_lowered(to_plain(below))} "
+        case Root(body):
+            return f"√{_bracketed(to_plain(body))}"
+        case Matrix(rows):
+            lines = [", ".join(map(to_plain, line)) for line in rows]
+            return f"[{', '.join(lines if len(rows[0]) == 1 else (f'[{line}]' for line in lines))}]"
+        case Brace(inner) | Either(_, inner):
+            return to_plain(inner)
+
+
+def _in_row(part: Maths, following: Maths | None) -> str:
+    after = following.kind if isinstance(following, Glyph) else None
+    if isinstance(part, Fraction) and (after == "times" or after == "sign"):
+        return f"({to_plain(part)})"
+    head = part.base if isinstance(part, Script) else part
+    needs_space = isinstance(head, Glyph) and head.kind == "function" and following and after != "open"
+    return to_plain(part) + " " * bool(needs_space)
+
+
+def _bracketed(text: str) -> str:
+    return text if re.fullmatch(r"\w+", text) else f"({text})"
+
+
+def _lowered(text: str) -> str:
+    return f"_{text}" if re.fullmatch(r"[^\W_]+", text) else f"[{text}]"
+
+
+def _raised(text: str) -> str:
+    return text.translate(_RAISED) if re.fullmatch(r"−?[0-9]+|\*", text) else f"^{_bracketed(text)}"
+
+
+def width(item: Maths) -> float:
+    return len(to_plain(item)) + sum(isinstance(part, Fraction) for part in parts(item))
