@@ -1,1 +1,22 @@
 """Symbolic message passing: closed forms, LaTeX and fast numpy code from one factor graph."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fgsym.errors import FgsymError, InputError, LimitError
+
+if TYPE_CHECKING:
+    from fgsym.api import Derivation, Model, Table, load
+
+__all__ = ["Derivation", "FgsymError", "InputError", "LimitError", "Model", "Table", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    """The API is imported on first use, so that the command line does not wait for sympy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'fgsym' has no attribute '{name}'")
+    return getattr(import_module("fgsym.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -44,11 +44,7 @@ def draw(options: Namespace) -> str:
 def codegen(options: Namespace) -> str:
     if options.output.suffix.lower() != ".py":
         raise InputError("the name of a generated module must end in .py", Place(str(options.output)))
-    question, observed = _question(options), _names(options.observe)
-    if fixed := [name for name in observed if question.evidence.get(name)]:
-        raise InputError(f"'{fixed[0]}' cannot be both given now and observed at run time")
-    evidence = {**question.evidence, **dict.fromkeys(observed)}
-    question = replace(question, evidence=evidence, soft=_names(options.soft))
+    question = _question(options).at_run_time(_names(options.observe), _names(options.soft))
     return _deliver(options, generate(_graph(options), question, options.templates))
 
 
@@ -81,11 +77,8 @@ def _question(options: Namespace) -> Question:
             raise InputError(f"write a message as 'sender->recipient', in quotes for the shell, not as '{text}'")
     if options.max_cost is not None and not 1 <= options.max_cost < math.inf:
         raise InputError("--max-cost must be a number, and at least 1")
-    queries = tuple(_names([query]) for query in options.query)
-    if () in queries:
-        raise InputError("--query needs the name of a variable")
     return Question(
-        queries=queries or None,
+        queries=tuple(_names([query]) for query in options.query) or None,
         evidence=_pairs(options.given, "--given"),
         messages=tuple((sender, recipient) for sender, recipient in messages),
         maximise=options.map,

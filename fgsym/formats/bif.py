@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -106,7 +105,7 @@ def _conditional(graph: FactorGraph, block: Tree[Token], file: str) -> Factor:
             missing = ", ".join(p.states[k] for p, k in zip(parents, np.argwhere(~listed)[0], strict=True))
             raise InputError(f"'{child.name}' has no probabilities{missing and f' for ({missing})'}")
         digits[:, ~listed] = default[:, None]
-    return Factor(_factor_name(graph, child), scope, digits.astype(float), True, _sums_to_one(digits), digits=digits)
+    return Factor.of_digits(_factor_name(graph, child), scope, digits, is_conditional=True)
 
 
 def _factor_name(graph: FactorGraph, child: Variable) -> str:
@@ -132,8 +131,3 @@ def _numbers(run: Token, count: int) -> NDArray[Any]:
             if _NONZERO.match(text) or len(text) > 30:
                 raise InputError(f"the number {text} is outside the range of float64")
     return np.array([text if float(text) else "0" for text in texts], object)
-
-
-def _sums_to_one(digits: NDArray[Any]) -> bool:
-    """Whether every row sums to one as it is written. Many real tables miss by rounding, and are used as they are."""
-    return all(sum(map(Decimal, row)) == 1 for row in digits.reshape(len(digits), -1).T)

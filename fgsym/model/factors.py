@@ -111,6 +111,29 @@ def add_factor(
     graph.add_factor(factor)
 
 
+def with_values(old: FactorGraph, settings: Mapping[str, NDArray[Any]]) -> FactorGraph:
+    """The graph with values for some parameters, and every factor checked again."""
+    graph = FactorGraph(dict(old.variables), settings={**old.settings, **settings}, uses_decimals=old.uses_decimals)
+    values = {}
+    for name, parameter in old.parameters.items():
+        if name in settings:
+            values.update(zip(parameter.entries.flat, settings[name].flat, strict=True))
+        else:
+            graph.add_parameter(replace(parameter, unit_rows=set(parameter.unit_rows)))
+    for factor in old.factors.values():
+        formula = None if factor.formula is None else factor.formula.xreplace(values)
+        if factor.digits is not None:
+            graph.add_factor(factor)
+        elif factor.is_abstract:
+            add_abstract_factor(graph, factor.name, factor.scope, factor.is_conditional, type(formula))
+        else:
+            entries = each(factor.table, lambda form: to_sympy(form).xreplace(values))
+            # A formula that indexes an array by a variable has no meaning once the array is numbers.
+            is_stale = formula is not None and any(found.name in settings for found in formula.atoms(sympy.Symbol))
+            add_factor(graph, factor.name, factor.scope, entries, factor.is_conditional, None if is_stale else formula)
+    return graph
+
+
 def _require_unit_sum(graph: FactorGraph, factor: Factor, parents: tuple[int, ...], row: NDArray[Any]) -> None:
     total: Form = graph.ring.total(factor.table[:, *parents])
     if total == ONE or _is_parameter_row(graph, list(row)):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
+from decimal import Decimal, localcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +37,14 @@ class Factor:
     formula: sympy.Expr | None = None
     is_abstract: bool = False
     digits: NDArray[Any] | None = None
+
+    @classmethod
+    def of_digits(cls, name: str, scope: tuple[Variable, ...], digits: NDArray[Any], is_conditional: bool) -> Factor:
+        """A numeric factor. Many real conditionals miss one by rounding, and are used as they are written."""
+        rows = digits.reshape(len(digits), -1).T.tolist() if is_conditional else []
+        with localcontext(prec=1000):
+            sums_to_one = is_conditional and all(sum(map(Decimal, row)) == 1 for row in rows)
+        return cls(name, scope, digits.astype(float), is_conditional, sums_to_one, digits=digits)
 
     @property
     def axes(self) -> tuple[Variable, ...]:
@@ -77,6 +87,13 @@ class FactorGraph:
     def is_numeric(self) -> bool:
         """Whether the model came from a file of floating-point numbers."""
         return bool(self.factors) and all(factor.digits is not None for factor in self.factors.values())
+
+    def snapshot(self) -> FactorGraph:
+        """A copy that later additions to this graph leave as it is."""
+        other = copy(self)
+        other.variables, other.factors = dict(self.variables), dict(self.factors)
+        other.parameters, other.settings = dict(self.parameters), dict(self.settings)
+        return other
 
     def variable(self, name: str) -> Variable:
         if name not in self.variables:

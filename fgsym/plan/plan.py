@@ -16,7 +16,7 @@ from fgsym.plan.tree import MessageTree, Node, entries
 class Plan:
     """The steps that answer a question. Further marginals and messages can be planned on the same tree."""
 
-    def __init__(self, graph: FactorGraph, question: Question, most_cost: int, through_evidence: bool = True) -> None:
+    def __init__(self, graph: FactorGraph, question: Question, most_cost: float, through_evidence: bool = True) -> None:
         self.graph, self.question = graph, question
         self.observed = question.observed(graph)
         self.queries = question.queried(graph)
@@ -61,6 +61,10 @@ class Plan:
             self._messages[sender, recipient] = self._plan_message(sender, recipient)
             self.afford([self._messages[sender, recipient]])
         return self._messages[sender, recipient]
+
+    def edges(self) -> list[tuple[Factor, Variable]]:
+        """The edges of the factor graph that have messages."""
+        return [(f, v) for f in self.graph.factors.values() for v in f.scope if self._is_on_tree(f, v)]
 
     def root_beliefs(self) -> list[Contract]:
         """The belief at the root of each component. The model's total is the product of their totals."""
@@ -131,12 +135,12 @@ class Plan:
 
     def _plan_message(self, sender: str, recipient: str) -> Contract:
         factor, variable = self._edge(sender, recipient)
-        host, own = self.tree.of_factor[factor], self.tree.of_variable.get(variable)
-        if host.kind == "cluster" or own is None or own not in host.neighbours:
+        if not self._is_on_tree(factor, variable):
             raise InputError(
                 f"'{factor.name}' lies on a cycle, so the textbooks define no message {sender}->{recipient}; "
                 "the exact answer passes messages between clusters, which the derivation shows"
             )
+        host, own = self.tree.of_factor[factor], self.tree.of_variable[variable]
         ends = (host, own) if sender == factor.name else (own, host)
         if variable not in self.observed:
             return self.schedule.message(*ends)
@@ -144,6 +148,10 @@ class Plan:
         open_factor = Restrict(factor, tuple(v for v in factor.scope if v is variable or v not in self.observed))
         source = open_factor if sender == factor.name else self._observation(variable)
         return self.schedule.contract("message", [source, *self.schedule.incoming(*ends)], (variable,), *ends)
+
+    def _is_on_tree(self, factor: Factor, variable: Variable) -> bool:
+        host = self.tree.of_factor[factor]
+        return host.kind == "factor" and self.tree.of_variable.get(variable) in host.neighbours
 
     def _edge(self, sender: str, recipient: str) -> tuple[Factor, Variable]:
         factors, variables = self.graph.factors, self.graph.variables

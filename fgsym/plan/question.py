@@ -1,7 +1,7 @@
 """What is asked of a model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fgsym.errors import InputError
 from fgsym.model.graph import FactorGraph
@@ -26,6 +26,12 @@ class Question:
     order: tuple[str, ...] = ()
     most_cost: int | None = None
 
+    def at_run_time(self, observe: tuple[str, ...], soft: tuple[str, ...]) -> "Question":
+        """The question for generated code, with evidence that arrives when it runs."""
+        if fixed := [name for name in observe if self.evidence.get(name) is not None]:
+            raise InputError(f"'{fixed[0]}' cannot be both given now and observed at run time")
+        return replace(self, evidence={**self.evidence, **dict.fromkeys(observe)}, soft=soft)
+
     def observed(self, graph: FactorGraph) -> dict[Variable, int | None]:
         """The position of each observed variable's state, or None for a symbol."""
         positions: dict[Variable, int | None] = {}
@@ -38,6 +44,8 @@ class Question:
 
     def queried(self, graph: FactorGraph) -> list[tuple[Variable, ...]]:
         if self.queries is not None:
+            if () in self.queries:
+                raise InputError("a query needs the name of a variable")
             return [graph.scope(query) for query in dict.fromkeys(self.queries)]
         if self.messages or self.maximise:
             return []

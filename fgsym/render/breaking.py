@@ -5,8 +5,10 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 
 from fgsym.render.maths import (
+    COMMA,
     CROSS,
     DOT,
+    GIVEN,
     SLASH,
     Brace,
     Either,
@@ -28,8 +30,8 @@ Measure = Callable[[Maths], float]
 # What a break costs, in units of one more line.
 _PENALTIES = {"space": 0.0, "relation": 0.1, "operator": 0.1, "times": 0.35, "comma": 0.2}
 _PENALTY_PER_BRACKET = 0.7
-_PENALTY_IN_ARGUMENTS = 3.0
-_PENALTY_AFTER_OPERATOR = 1.5
+_PENALTY_IN_ARGUMENTS = 4.0
+_PENALTY_AFTER_OPERATOR = 2.5
 
 
 def opened_up(item: Maths, measure: Measure, room: float) -> Maths:
@@ -53,11 +55,11 @@ def _opened(item: Maths, measure: Measure, room: float, is_alone: bool) -> Maths
             return item
 
 
-def broken(item: Maths, measure: Measure, first_room: float, room: float) -> list[Maths]:
-    """The lines of an item. A line that goes on with a product starts with a cross."""
-    if measure(item) <= first_room:
+def broken(item: Maths, measure: Measure, first_room: float, room: float, reserved: float = 0) -> list[Maths]:
+    """The lines of an item, the last with some room `reserved`. One that goes on with a product starts with a cross."""
+    if measure(item) <= first_room - reserved:
         return [item]
-    items = parts(opened_up(item, measure, room - measure(CROSS)))
+    items = parts(opened_up(item, measure, min(first_room, room - measure(CROSS)) - measure(COMMA)))
     offsets = [0.0, *accumulate(map(measure, items))]
     penalties = _penalties(items)
     breaks = [0, *penalties, len(items)]
@@ -68,7 +70,7 @@ def broken(item: Maths, measure: Measure, first_room: float, room: float) -> lis
         for position in reversed(range(len(best))):
             start = breaks[position]
             length = offsets[end] - offsets[start] + (measure(CROSS) if start and _is_product(items, start) else 0)
-            limit = room if start else first_room
+            limit = max((room if start else first_room) - reserved * (end == len(items)), 1)
             if length > limit and options:
                 break
             slack = 0.0 if end == len(items) else 0.6 * (1 - length / limit) ** 2
@@ -108,6 +110,8 @@ def _penalties(items: tuple[Maths, ...]) -> dict[int, float]:
             surcharges.pop()
         elif kind == "comma":
             penalties[position + 1] = _PENALTIES[kind] + surcharges[-1]
+        elif kind == "relation" and item != GIVEN and len(surcharges) > 1:
+            penalties[position] = _PENALTY_IN_ARGUMENTS + surcharges[-1]
         elif kind in _PENALTIES or item == SLASH:
             penalties[position] = _PENALTIES.get(str(kind), 0.0) + surcharges[-1]
         elif isinstance(item, Operator):

@@ -6,7 +6,7 @@ from fgsym.render.maths import Brace, Either, Fraction, Glyph, Maths, Matrix, Op
 
 _BRACKET_SIZES = ("", r"\big", r"\Big", r"\bigg")
 # Small type is wider than its size suggests.
-_SCALES = (1.0, 0.82, 0.74)
+_SCALES = (1.0, 0.81, 0.7)
 _RELATION_SPACE, _OPERATOR_SPACE = 0.56, 0.45
 _ENDS_IN_COMMAND = re.compile(r"\\[A-Za-z]+$")
 
@@ -87,7 +87,7 @@ def width(item: Maths, level: int = 0) -> float:
             columns = [max(map(_inline_width, entries)) for entries in zip(*rows, strict=True)]
             return sum(columns) + len(columns) - 1 + (1.82 if len(rows) <= 2 else 2.1)
         case Brace(body, label):
-            return max(width(body, level), width(label, level + 1), 1.8) + 0.34
+            return max(width(body, level), width(label, level + 1), 1.8) + 0.25
         case Either(typeset):
             return width(typeset, level)
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 
 from fgsym.render.breaking import Measure, broken
 from fgsym.render.document import Display, Equation
-from fgsym.render.maths import COMMA, QUAD, Glyph, Maths, Matrix, joined, parts, row
+from fgsym.render.maths import COMMA, EQUALS, QUAD, Glyph, Maths, Matrix, joined, parts, row
 
 # TeX holds a whole alignment in memory, and one long left side should not indent pages of others.
 _MOST_ALIGNED = 12
-_WIDEST_LEFT = 0.42
+_WIDEST_LEFT = 0.7
+_SHORT_LEFT = 0.15
+# What a break inside one side costs, and what giving up the column of left sides does, in lines.
+_BREAK_COST, _FLUSH_COST = 0.8, 0.4
 
 
 @dataclass(frozen=True)
@@ -39,82 +42,97 @@ class Page:
     tag: float
     has_braces: bool = True
 
-    @property
-    def room(self) -> float:
-        return self.width - self.tag
-
     def fits(self, item: Maths) -> bool:
-        """Whether something that cannot be broken fits after a relation, at the start of a line."""
-        return self.measure(row(QUAD, Glyph("relation", "=", "=", 1.34), item, COMMA)) <= self.room
+        """Whether something that cannot be broken fits after a relation, on a line with a number."""
+        return self.measure(row(QUAD, EQUALS, item, COMMA)) <= self.width - self.tag
 
     def alignments(self, display: Display) -> Iterator[list[Line]]:
         endings = [","] * (len(display.equations) - 1) + [display.ending]
         equations = [_punctuated(equation, end) for equation, end in zip(display.equations, endings, strict=True)]
-        for start in range(0, len(equations), _MOST_ALIGNED):
-            group = equations[start : start + _MOST_ALIGNED]
-            room = self.room if any(equation.key for equation in group) else self.width
-            shares = display.side_by_side and all(self.measure(_whole(equation)) <= room for equation in group)
-            yield self._packed(group, room) if shares else self._aligned(group, room)
+        if display.side_by_side and all(self.measure(_whole(equation)) <= self.width for equation in equations):
+            packed = self._packed(equations)
+            yield from (packed[start : start + _MOST_ALIGNED] for start in range(0, len(packed), _MOST_ALIGNED))
+        else:
+            groups = range(0, len(equations), _MOST_ALIGNED)
+            yield from (self._aligned(equations[start : start + _MOST_ALIGNED]) for start in groups)
 
-    def _packed(self, equations: Sequence[Equation], room: float) -> list[Line]:
-        lines: list[list[Maths]] = []
-        for whole in map(_whole, equations):
-            if lines and self.measure(joined(QUAD, [*lines[-1], whole])) <= room:
-                lines[-1].append(whole)
+    def _packed(self, equations: Sequence[Equation]) -> list[Line]:
+        lines: list[tuple[Equation, list[Maths]]] = []
+        for equation in equations:
+            if lines and self.measure(joined(QUAD, [*lines[-1][1], _whole(equation)])) <= self.width:
+                lines[-1][1].append(_whole(equation))
             else:
-                lines.append([whole])
-        return [Line(None, joined(QUAD, line), equations[0], is_centred=True) for line in lines]
+                lines.append((equation, [_whole(equation)]))
+        return [Line(None, joined(QUAD, wholes), first, is_centred=True) for first, wholes in lines]
 
-    def _aligned(self, equations: Sequence[Equation], room: float) -> list[Line]:
-        """With the left sides in a column of their own if that is no worse, and otherwise flush left."""
+    def _aligned(self, equations: Sequence[Equation]) -> list[Line]:
+        """With the left sides in a column of their own unless that breaks too much, and otherwise flush left."""
         left = max(self.measure(equation.left) for equation in equations)
-        flush = [line for equation in equations for line in self._flush(equation, room)]
-        if left < 0.75 * room:
-            beside = [line for equation in equations for line in self._beside(equation, room - left)]
-            allowance = len(equations) // 2 if left <= _WIDEST_LEFT * room else 0
-            if not any(line.overflows for line in beside) and len(beside) <= len(flush) + allowance:
-                return beside
-        return flush
+        room = self.width - left
+        if all(self.measure(_chain(equation)) <= room - self._tag(equation) for equation in equations):
+            return [Line(equation.left, _chain(equation), equation, is_last=True) for equation in equations]
+        flush = [line for equation in equations for line in self._flush(equation)]
+        # A brace or a fraction that needs a whole line is worth one.
+        boxes = (part for equation in equations for part in parts(_chain(equation)))
+        if left > _WIDEST_LEFT * self.width or any(self.fits(x) and not replace(self, width=room + 1).fits(x) for x in boxes):
+            return flush
+        beside = [line for equation in equations for line in self._beside(equation, room)]
+        return beside if _cost(beside) <= _cost(flush) + _FLUSH_COST * len(equations) else flush
 
     def _beside(self, equation: Equation, room: float) -> list[Line]:
-        whole = row(*(part for link in equation.links for part in link))
-        if self.measure(whole) <= room:
-            return [Line(equation.left, whole, equation, is_last=True)]
-        # A brace or a fraction that fits only on a whole line is worth that line.
-        if any(self.measure(part) > room - self.measure(QUAD) * 2.5 and self.fits(part) for part in parts(whole)):
-            return [Line(equation.left, whole, equation, overflows=True)]
-        first, *others = self._lines(equation, [piece for link in equation.links for piece in self._link(link, room)], room)
+        first, *others = self._lines(equation, self._pieces(equation, None, room), room)
         return [replace(first, left=equation.left), *others]
 
-    def _flush(self, equation: Equation, room: float) -> list[Line]:
+    def _flush(self, equation: Equation) -> list[Line]:
         """The left side starts a line, and whatever does not fit after it goes below, indented."""
-        indent = self.measure(QUAD)
-        first, *others = broken(equation.left, self.measure, room, room - indent)
-        pieces = [first, *(row(QUAD, piece) for piece in others)]
-        for position, link in enumerate(equation.links):
-            longer = row(pieces[-1], *link)
-            is_chain_on_one_line = len(pieces) == 1 and (position == 0 or self.measure(_whole(equation)) <= room)
-            if is_chain_on_one_line and self.measure(longer) <= room:
-                pieces[-1] = longer
-            else:
-                pieces += [row(QUAD, piece) for piece in self._link(link, room - indent)]
-        return self._lines(equation, pieces, room)
+        if self.measure(_whole(equation)) <= self.width - self._tag(equation):
+            return self._lines(equation, [_whole(equation)], self.width)
+        indent, left = self.measure(QUAD), self.measure(equation.left)
+        start = row(equation.left, *equation.links[0])
+        if left <= _SHORT_LEFT * self.width or (len(equation.links) > 1 and self.measure(start) <= self.width):
+            first, *others = self._pieces(equation, self.width - max(left, indent), self.width - indent)
+            heads = [row(equation.left, first)]
+        else:
+            first, *rest = broken(equation.left, self.measure, self.width, self.width - indent)
+            heads, others = [first], [*rest, *self._pieces(equation, None, self.width - indent)]
+        return self._lines(equation, [*heads, *(row(QUAD, piece) for piece in others)], self.width)
 
-    def _link(self, link: tuple[Glyph, Maths], room: float) -> list[Maths]:
-        relation, right = link
-        first, *others = broken(right, self.measure, room - self.measure(relation), room - self.measure(QUAD))
-        return [row(relation, first), *(row(QUAD, piece) for piece in others)]
+    def _pieces(self, equation: Equation, first_room: float | None, room: float) -> list[Maths]:
+        """The right sides on one line if they fit, and otherwise each on lines of its own."""
+        tag = self._tag(equation)
+        if self.measure(_chain(equation)) <= (first_room or room) - tag:
+            return [_chain(equation)]
+        pieces = []
+        for position, (relation, right) in enumerate(equation.links, 1):
+            own = (first_room if position == 1 and first_room else room) - self.measure(relation)
+            reserved = tag if position == len(equation.links) else 0
+            first, *others = broken(right, self.measure, own, room - self.measure(QUAD), reserved)
+            pieces += [row(relation, first), *(row(QUAD, piece) for piece in others)]
+        return pieces
+
+    def _tag(self, equation: Equation) -> float:
+        return self.tag if equation.key else 0
 
     def _lines(self, equation: Equation, pieces: list[Maths], room: float) -> list[Line]:
         last = len(pieces) - 1
         return [Line(None, piece, equation, k == last, self.measure(piece) > room) for k, piece in enumerate(pieces)]
 
 
+def _cost(lines: list[Line]) -> float:
+    starts = (next((part for part in parts(line.right) if part != QUAD), None) for line in lines[1:])
+    breaks = sum(isinstance(start, Glyph) and start.kind == "operator" for start in starts)
+    return len(lines) + _BREAK_COST * breaks + 100 * sum(line.overflows for line in lines)
+
+
 def _punctuated(equation: Equation, mark: str) -> Equation:
     *links, (relation, right) = equation.links
-    space = 0.17 * isinstance(parts(right)[-1], Matrix)
-    return replace(equation, links=[*links, (relation, row(right, Glyph("sign", mark, mark, 0.28 + space) if mark else None))])
+    stop = Glyph("sign", mark, mark, 0.28 + 0.17 * isinstance(parts(right)[-1], Matrix))
+    return replace(equation, links=[*links, (relation, row(right, stop))])
+
+
+def _chain(equation: Equation) -> Maths:
+    return row(*(part for link in equation.links for part in link))
 
 
 def _whole(equation: Equation) -> Maths:
-    return row(equation.left, *(part for link in equation.links for part in link))
+    return row(equation.left, _chain(equation))

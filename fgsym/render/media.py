@@ -1,19 +1,22 @@
 """A derivation or a picture in each medium. The templates hold the layout, and get dataclasses."""
 
 import hashlib
+import math
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from fgsym import limits
 from fgsym.derive.solution import Solution
-from fgsym.errors import InputError, Place, listing
+from fgsym.errors import InputError, Place, listing, unknown
 from fgsym.model.graph import FactorGraph
 from fgsym.plan.plan import Plan
 from fgsym.plan.question import Question
+from fgsym.plan.steps import Contract, Normalise
 from fgsym.render import latex, plain
-from fgsym.render.argument import argument, message_numbers
+from fgsym.render.argument import argument, message_numbers, model_section, one_table
 from fgsym.render.argument.messages import Messages
 from fgsym.render.argument.pictures import Pictures
 from fgsym.render.argument.terms import Terms
@@ -27,12 +30,15 @@ from fgsym.templating import fill
 
 DERIVATIONS = (".tex", ".pdf", ".md", ".html", ".txt")
 PICTURES = (".tex", ".svg", ".pdf")
+_KINDS = ("graph", "tree", "expression")
 Note = Callable[[str], None]
 
 # Line widths in points. A fragment fits a column of IEEEtran, and so anything wider.
 _CLASS_WIDTHS = {"article": 345, "IEEEtran": 252}
 _FRAGMENT_WIDTH, _SCREEN_WIDTH, _PICTURE_WIDTH = 240, 400, 450
 _POINTS_PER_EM = 10
+# Widths are estimated, so lines stop a little short.
+_SAFETY = 0.99
 
 
 def medium_of(path: Path, media: Sequence[str]) -> str:
@@ -43,7 +49,17 @@ def medium_of(path: Path, media: Sequence[str]) -> str:
 
 def derivation(solution: Solution, medium: str, style: Style, note: Note) -> str | bytes:
     """The worked derivation. `note` is told of anything that the user should know."""
-    return document(solution.graph, medium, style, note, lambda *setting: argument(solution, *setting))
+    return document(solution.graph, medium, style, note, partial(argument, solution))
+
+
+def model_alone(graph: FactorGraph) -> str:
+    """The opening of a derivation as Markdown, which is how a model shows itself in a notebook."""
+    return str(document(graph, ".md", Style(), print, partial(model_section, _structure(graph, Question(queries=())))))
+
+
+def table_alone(solution: Solution, step: Contract | Normalise) -> str:
+    """One message or marginal as Markdown."""
+    return str(document(solution.graph, ".md", Style(), print, partial(one_table, solution, step)))
 
 
 def document(
@@ -67,11 +83,12 @@ def document(
 
 def picture(graph: FactorGraph, question: Question, kind: str, medium: str, style: Style, note: Note) -> str | bytes:
     """One picture. Its equation numbers are those of the derivation with the same options."""
+    if kind not in _KINDS:
+        raise unknown("picture", kind, _KINDS)
     if medium == ".pdf":
         return compile_latex(str(picture(graph, question, kind, ".tex", replace(style, fragment=False), note)))
     limits.require_within(len(graph.variables) + len(graph.factors), limits.DRAWN_NODES, "the number of nodes to draw")
-    # A picture needs no values, so the cost of the plan is no obstacle.
-    terms = Terms(Plan(graph, replace(question, most_cost=10**400), 0), _notation(graph, style, medium, note))
+    terms = Terms(_structure(graph, question), _notation(graph, style, medium, note))
     room = (style.width or (_FRAGMENT_WIDTH if style.fragment else _PICTURE_WIDTH)) / _POINTS_PER_EM
     messages = Messages(terms)
     scene = getattr(Pictures(terms, messages, room), kind)()
@@ -84,11 +101,17 @@ def picture(graph: FactorGraph, question: Question, kind: str, medium: str, styl
     return fill("figures/picture.tex.jinja", style.templates, scene=scene, writer=writer, style=style)
 
 
+def _structure(graph: FactorGraph, question: Question) -> Plan:
+    """A plan that will never be run, so that its cost is no obstacle."""
+    return Plan(graph, replace(question, most_cost=None), math.inf)
+
+
 def _page(medium: str, style: Style) -> Page:
     if medium == "text":
         return Page(plain.width, int(style.width or min(shutil.get_terminal_size().columns, 110)) - 4, 7, has_braces=False)
     usual = _FRAGMENT_WIDTH if style.fragment else _CLASS_WIDTHS[style.document_class]
-    return Page(latex.width, (style.width or (usual if medium == "latex" else _SCREEN_WIDTH)) / _POINTS_PER_EM, 2.4)
+    points = style.width or (usual if medium == "latex" else _SCREEN_WIDTH)
+    return Page(latex.width, _SAFETY * points / _POINTS_PER_EM, tag=1.9)
 
 
 def _notation(graph: FactorGraph, style: Style, medium: str, note: Note) -> Notation:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from string import ascii_lowercase, ascii_uppercase
 
 from fgsym.render.maths import COMMA, Glyph, Maths, Script, digits, joined
 
@@ -25,16 +26,28 @@ _SIGNS = {"\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">",
 _SIGNS |= {"_": r"\_", "%": r"\%", "$": r"\$", "&": r"\&", "#": r"\#", '"': r"\prime\prime", "`": r"\prime"}
 _SIGNS |= {"≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "±": r"\pm", "×": r"\times", "−": "-", "→": r"\to", "∞": r"\infty"}
 _SIGNS |= {"°": r"{}^\circ", "·": r"\cdot", "²": "{}^2", "³": "{}^3", "–": r"\text{--}", "’": r"\text{'}"} | _COMMANDS
-_ITALIC_WIDTHS = dict.fromkeys("MW", 1.09) | {"m": 0.88, "w": 0.75} | dict.fromkeys("fnhuxϕφψωμ", 0.66)
-_ITALIC_WIDTHS |= dict.fromkeys("fnhux", 0.6) | dict.fromkeys("ilt", 0.37) | dict.fromkeys("bce", 0.47)
-_UPRIGHT_WIDTHS = {"M": 0.92, "W": 1.03, "m": 0.84, "w": 0.73, "%": 0.84, "I": 0.37, "_": 0.4, "@": 0.78}
-_UPRIGHT_WIDTHS |= dict.fromkeys("iljft.,;:'!|[]ı", 0.36) | dict.fromkeys("rscez()/- ", 0.45) | dict.fromkeys("ago0123456789", 0.5)
+
+
+def _widths(characters: str, hundredths: str) -> dict[str, float]:
+    return {character: int(width) / 100 for character, width in zip(characters, hundredths.split(), strict=True)}
+
+
+# As TeX measures Computer Modern, in hundredths of an em.
+_ITALIC_WIDTHS = {
+    **_widths(ascii_lowercase, "53 43 44 52 47 60 52 58 35 47 56 32 88 60 49 51 49 48 47 37 58 53 75 58 53 51"),
+    **_widths(ascii_uppercase, "75 81 79 86 80 79 79 92 52 66 93 69 108 92 80 79 80 77 68 73 80 81 109 91 81 76"),
+    **_widths("αβγδεζηθικλμνξπρστυϕχψω", "65 62 58 49 47 52 54 50 36 58 59 61 56 49 61 52 61 55 58 60 63 69 66"),
+}
+_UPRIGHT_WIDTHS = {
+    **_widths(ascii_lowercase, "50 56 45 56 45 39 52 56 28 31 53 28 84 56 50 56 53 40 40 39 56 55 74 53 55 45"),
+    **_widths(ascii_uppercase, "75 71 73 77 69 66 79 75 37 52 78 63 92 75 78 69 78 74 56 73 75 77 105 75 78 62"),
+    **_widths("0123456789_.,;:'!|[]()/- ı", "50 50 50 50 50 50 50 50 50 50 50 28 28 28 28 28 34 28 34 34 39 39 50 34 34 28"),
+}
 
 
 def letter(character: str) -> Glyph:
     """A Latin or Greek letter, as a mathematical symbol."""
-    width = _ITALIC_WIDTHS.get(character, 0.92 if character.isupper() else 0.55 if character.isascii() else 0.64)
-    return Glyph("letter", _COMMANDS.get(character, character), character, width)
+    return Glyph("letter", _COMMANDS.get(character, character), character, _ITALIC_WIDTHS.get(character, 0.85))
 
 
 def verbatim(text: str, for_web: bool) -> Glyph:
@@ -98,4 +111,4 @@ def _spelt(character: str) -> str | None:
 def _upright_width(character: str) -> float:
     if unicodedata.east_asian_width(character) in "WF":
         return 1.0
-    return _UPRIGHT_WIDTHS.get(character, 0.56 if character.islower() else 0.78)
+    return _UPRIGHT_WIDTHS.get(unicodedata.normalize("NFD", character)[0], 0.92)

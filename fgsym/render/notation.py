@@ -56,7 +56,7 @@ class Notation:
         self._printed: set[str] = set()
         # Of x_1 and x1, the one that asks for a subscript gets it.
         for name in sorted(declared, key=lambda name: (name not in style.names, "_" not in name)):
-            self._names[name] = self._distinct(name)
+            self.name(name)
         conditionals = [factor for factor in graph.factors.values() if factor.is_conditional]
         children = {factor.scope[0] for factor in conditionals if factor.name.startswith("p_")}
         # Only in a Bayesian network is a conditional factor also the model's own conditional probability.

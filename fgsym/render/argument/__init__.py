@@ -1,10 +1,11 @@
 """The argument of a derivation, in the order in which a textbook makes it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from fgsym.derive.solution import Solution
-from fgsym.plan.steps import Contract
+from fgsym.plan.plan import Plan
+from fgsym.plan.steps import Contract, Normalise
 from fgsym.render.argument.counts import counts
 from fgsym.render.argument.messages import Messages, MessageSection
 from fgsym.render.argument.model import clusters, factorisation, model
@@ -13,21 +14,17 @@ from fgsym.render.argument.results import Results
 from fgsym.render.argument.sums import distribution
 from fgsym.render.argument.terms import EVIDENCE, Terms
 from fgsym.render.argument.values import Values
-from fgsym.render.document import Block, Display, Equation, Figure, Heading, Inline, listed, numbers_of, say
-from fgsym.render.figures.scene import Scene
+from fgsym.render.document import Block, Display, Equation, Heading, Inline, listed, numbers_of, say
 from fgsym.render.layout import Page
 from fgsym.render.notation import Notation
 
 _MOST_IN_TITLE = 4
-# A figure that would be illegible is left out.
-_MOST_NODES = 48
-_SMALLEST_SCALE = 0.55
 
 
 def argument(solution: Solution, notation: Notation, page: Page, figure_width: float | None) -> list[Block]:
     """The whole document. Figures are drawn for the given width in ems, or left out if there is none."""
     terms = Terms(solution.plan, notation)
-    values = Values(solution, terms, page)
+    values = Values(terms, page, solution)
     title = Heading(_title(terms), is_title=True)
     if notation.style.depth == "result":
         return [title, *_result_alone(terms, values)]
@@ -35,10 +32,7 @@ def argument(solution: Solution, notation: Notation, page: Page, figure_width: f
     pictures = Pictures(terms, messages, figure_width or 0)
     has_clusters = bool(solution.plan.tree.clusters)
 
-    def figure(draw: Callable[[], Scene]) -> list[Block]:
-        scene = draw() if figure_width and pictures.node_count <= _MOST_NODES else None
-        return [Figure(scene)] if scene and scene.scale >= _SMALLEST_SCALE else []
-
+    figure = pictures.if_legible
     blocks = [title, *model(terms, values), *figure(partial(pictures.graph, with_messages=not has_clusters))]
     if has_clusters:
         blocks += [*clusters(terms), *figure(pictures.tree)]
@@ -55,14 +49,30 @@ def argument(solution: Solution, notation: Notation, page: Page, figure_width: f
     return blocks
 
 
+def model_section(plan: Plan, notation: Notation, page: Page, figure_width: float | None) -> list[Block]:
+    terms = Terms(plan, notation)
+    pictures = Pictures(terms, None, figure_width or 0)
+    return [*model(terms, Values(terms, page)), *pictures.if_legible(pictures.graph)][1:]
+
+
+def one_table(
+    solution: Solution, step: Contract | Normalise, notation: Notation, page: Page, _: float | None
+) -> list[Block]:
+    """A message or a marginal, with the named parts that it needs."""
+    terms = Terms(solution.plan, notation)
+    values = Values(terms, page, solution)
+    if isinstance(step, Contract):
+        return [Display(values.message(step), "")]
+    name = partial(terms.probability, step.scope)
+    return [Display(values.stated(Equation(name(), []), name, step.scope, solution.values.marginal(step)), "")]
+
+
 def _result_alone(terms: Terms, values: Values) -> Iterator[Block]:
     plan = terms.plan
     if terms.has_long_evidence:
         yield say("The evidence ", EVIDENCE, " is ", *listed(terms.evidence()), ".")
-    equations: list[Equation] = []
-    for position, step in enumerate(plan.messages.values(), 1):
-        head, table = Equation(terms.name(step), [], f"message-{position}"), values.solution.values.table(step)
-        equations += values.stated(head, partial(terms.name, step), step.scope, table, terms.in_logs)
+    heads = {step: Equation(terms.name(step), [], f"message-{k}") for k, step in enumerate(plan.messages.values(), 1)}
+    equations = [equation for step, head in heads.items() for equation in values.message(step, head)]
     if equations:
         yield say("With a row for each value of the argument,")
         yield Display(equations)

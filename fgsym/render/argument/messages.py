@@ -91,12 +91,11 @@ class MessageSection:
             return [head, *spelt, *self._as_one_number(step)]
         if not (self.shows_values or step.is_one) or (size > MOST_ENTRIES and step not in terms.plan.messages.values()):
             return [head]
-        table = values.solution.values.table(step)
         if step not in terms.plan.messages.values() and (len(step.scope) > 2 or self._repeats_an_abstract_factor(step)):
             return [head]
         if one_number := self._as_one_number(step):
             return [head, *one_number]
-        stated = values.stated(head, partial(terms.name, step), step.scope, table, terms.in_logs)
+        stated = values.message(step, head)
         if len(head.links) == 2 and head.links[0] == head.links[1]:
             head.links.pop()
         return stated

@@ -1,5 +1,6 @@
 """The opening of a derivation: the variables, the factorisation, the tables and the clusters."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
@@ -54,7 +55,8 @@ def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
     joint = applied(notation.letters["probability"], [variables if width(variables) <= 4.5 else ALL_VARIABLES])
     factors = [terms.factor(factor, factor.scope) for factor in graph.factors.values()]
     link = EQUALS if notation.is_network else maths.PROPORTIONAL, joined(TIMES, factors or [maths.digits("1")])
-    yield say(*_domains(terms), ", and")
+    is_one_clause = len({variable.labels for variable in graph.variables.values()}) == 1
+    yield say(*_domains(terms), ", and" if is_one_clause else ". The model is")
     yield Display([Equation(joint, [link], key="model")], ending)
 
 
@@ -76,7 +78,8 @@ def _domains(terms: Terms) -> list[Inline]:
             clauses.append([*names_, f" {'take' if is_many else 'takes'} values in ", *_states(group[0], terms)])
         else:
             clauses.append([*names_, " range over any finite sets" if is_many else " ranges over any finite set"])
-    return ["The variables " if len(next(iter(groups.values()))) > 1 else "The variable ", *listed(clauses)]
+    sentence = [part for clause in clauses for part in ("; ", *clause)][1:]
+    return ["The variables " if len(next(iter(groups.values()))) > 1 else "The variable ", *sentence]
 
 
 def _in_prose(items: Maths) -> list[Inline]:
@@ -96,9 +99,9 @@ def _states(variable: Variable, terms: Terms) -> list[Inline]:
 
 
 def _entries(factor: Factor, values: Values) -> NDArray[Any]:
-    if not values.solution.is_numeric or factor.digits is None:
+    if not values.is_numeric or factor.digits is None:
         return factor.forms
-    reals = (Real(value, np.log(value) if value else -np.inf) for value in factor.table.flat)
+    reals = (Real(value, math.log(value) if value else -math.inf) for value in factor.table.ravel().tolist())
     return np.fromiter(reals, object).reshape(factor.table.shape)
 
 

@@ -1,6 +1,6 @@
 """What the three pictures show: the factor graph, the rooted tree of messages, and the expression tree."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 
 from fgsym.model.graph import Factor
@@ -11,10 +11,13 @@ from fgsym.plan.tree import Node
 from fgsym.render import maths
 from fgsym.render.argument.messages import Messages
 from fgsym.render.argument.terms import Terms
+from fgsym.render.document import Block, Figure
 from fgsym.render.figures import positions
 from fgsym.render.figures.scene import Arrow, Edge, Scene, Shape
 from fgsym.render.latex import width
 
+_MOST_NODES = 48
+_SMALLEST_SCALE = 0.55
 _WIDEST_FACTOR_NAME = 2.6
 _WIDEST_CLUSTER = 9
 _CROSS, _PLUS = (maths.Glyph("sign", sign.tex, sign.text, 0.78) for sign in (maths.CROSS, maths.PLUS))
@@ -31,9 +34,11 @@ class Pictures:
         names = (width(terms.notation.name(name)) for name in self._graph.factors)
         self._is_directed = terms.notation.is_network and max(names, default=0) > _WIDEST_FACTOR_NAME
 
-    @property
-    def node_count(self) -> int:
-        return len(self._graph.variables) + len(self._graph.factors)
+    def if_legible(self, draw: Callable[[], Scene]) -> list[Block]:
+        """One of the pictures as a figure, unless it is too large for the page."""
+        is_small = len(self._graph.variables) + len(self._graph.factors) <= _MOST_NODES
+        scene = draw() if self._room and is_small else None
+        return [Figure(scene)] if scene and scene.scale >= _SMALLEST_SCALE else []
 
     def graph(self, with_messages: bool = False) -> Scene:
         shapes = [*map(self._variable, self._graph.variables.values()), *map(self._factor, self._graph.factors.values())]

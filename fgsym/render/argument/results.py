@@ -33,17 +33,21 @@ class Results:
         self._is_abstract = bool(factors) and all(factor.is_abstract for factor in factors)
         self._is_nested = self._is_abstract and len(factors) <= _MOST_NESTED and not self._plan.tree.clusters
         self._shows_values = not self._is_abstract or (keys is None and not self._is_nested)
+        self._shows_rules = keys is not None
         self._total = terms.notation.letters["total"]
 
     def marginals(self) -> Iterator[Block]:
         marginals = self._plan.marginals
+        references = self._references(next(iter(marginals.values())).belief) if len(marginals) == 1 else []
+        # Where the sentence cites the messages, the equations need not repeat them.
+        self._shows_rules = self._keys is not None and not (references and self._shows_values and len(self._roots) == 1)
         equations = [equation for k, step in enumerate(marginals.values(), 1) for equation in self._marginal(step, k)]
         equations += self._total_equations(self._total)
         has_rows = any(isinstance(part, maths.Matrix) for e in equations for part in maths.parts(e.links[-1][1]))
         rows = ", with a row for each value of the first variable" * (has_rows and not self._keys)
         if self._keys is None:
             yield say(f"By the sum-product rule{rows},")
-        elif len(marginals) == 1 and (references := self._references(next(iter(marginals.values())).belief)):
+        elif references:
             yield say(f"The marginal is the normalised {'product' if len(references) > 1 else 'form'} of ", *references, f"{rows}:")
         elif marginals:
             yield say(f"{'Each' if len(marginals) > 1 else 'The'} marginal is the normalised product of what its node receives{rows}:")
@@ -64,7 +68,7 @@ class Results:
 
     def _rule(self, belief: Contract) -> list[Maths]:
         """The ways to write a belief before its value: by its messages, and by the factors if they are abstract."""
-        rules = [self._terms.rule(belief)] if self._keys is not None else []
+        rules = [self._terms.rule(belief)] if self._shows_rules else []
         return list(dict.fromkeys([*rules, self._terms.nested(belief)] if self._is_nested else rules))
 
     def _marginal(self, step: Normalise, position: int) -> list[Equation]:
@@ -73,7 +77,6 @@ class Results:
         head = Equation(name(), [], f"marginal-{position}")
         # Z is the belief's own total only if the belief takes in the whole model.
         is_whole = len(self._roots) == len(step.totals) == 1 and self._plan.observed.keys().isdisjoint(step.scope)
-        is_whole = is_whole and (self._keys is not None or self._is_nested or not self._solution.is_numeric)
         over_z = Fraction(digits("1"), self._total)
         rules = self._rule(step.belief)
         if is_whole:
@@ -84,7 +87,7 @@ class Results:
             return [head]
         table = self._solution.values.marginal(step)
         if is_whole and (link := self._over_z(step, table)):
-            head.links.append((link[0], row(over_z, link[1])))
+            head.links.append((link[0], row(over_z, maths.TIGHT, link[1])))
             return [head, *values.definitions()]
         if head.links and not is_whole:
             return [head, *values.stated(Equation(name(), []), name, step.scope, table)]
@@ -106,8 +109,8 @@ class Results:
         """The model's total: by the beliefs at its roots, and then by its value."""
         terms, values = self._terms, self._values
         head = Equation(name, [], "total")
-        if self._keys is not None or self._is_nested:
-            write = terms.rule if self._keys is not None else terms.nested
+        if self._shows_rules or self._is_nested:
+            write = terms.rule if self._shows_rules else terms.nested
             parts = [terms.over(root.scope, write(root)) for root in self._roots if root.scope or terms.inputs(root)]
             if 0 < len(parts) <= MOST_ENTRIES:
                 head.links.append((EQUALS, terms.times(parts if len(parts) == 1 else map(terms.bracketed, parts))))

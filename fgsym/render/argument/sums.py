@@ -47,28 +47,31 @@ def distribution(terms: Terms, page: Page, belief: Contract) -> Iterator[Block]:
         return
     definition = terms.over(hidden, terms.times(map(terms.name, factors)), belief.scope)
     stages = _one_at_a_time(terms, steps, factors, hidden) if terms.notation.style.depth == "steps" else []
-    braced = terms.nested(belief, lambda step, body: Brace(body, terms.name(step)) if step.role == "message" else body)
-    braced = _levelled(braced)
-    # Where a brace cannot be shown, a further line names the messages.
-    braces = [part for part in maths.parts(braced) if isinstance(part, Brace)]
-    is_named = page.has_braces and all(map(page.fits, braces))
-    forms = [*stages, braced if is_named else terms.nested(belief), *([] if is_named else [terms.rule(belief)])]
-    forms = [form for form in dict.fromkeys(forms) if form != definition]
-    links = [(EQUALS, form) for form in forms]
+    forms = [*stages, *_pushed_inward(terms, page, belief)]
+    # With one sum in all there is nothing to move, and the definition is already the message.
+    has_moved = any(isinstance(step, Contract) and 0 < len(step.eliminated) < len(hidden) for step in steps)
+    has_moved = has_moved or len(terms.inputs(belief)) > 1 and not belief.eliminated
+    forms = list(dict.fromkeys([definition, *forms] if has_moved else forms))
     if is_max:
-        outer = [terms.over(belief.scope, form) for form in forms]
         whole = terms.over(plan.tree.ordered((*belief.scope, *hidden)), terms.times(map(terms.name, factors)))
-        equation = Equation(whole, [(EQUALS, form) for form in outer], "distributed")
+        equation = Equation(whole, [(EQUALS, terms.over(belief.scope, form)) for form in forms[has_moved:]], "distributed")
     else:
-        equation = Equation(terms.probability(belief.scope), [(PROPORTIONAL, definition), *links], "distributed")
-    if forms:
-        yield say(*opening, f"Each {law} that do not depend on its variable{', one at a time' * bool(stages)}:")
-    else:
-        yield say(*opening, "By definition,")
-    if equation.links:
-        yield Display([equation])
+        links = [(EQUALS if position else PROPORTIONAL, form) for position, form in enumerate(forms)]
+        equation = Equation(terms.probability(belief.scope), links, "distributed")
+    movement = f"Each {law} that do not depend on its variable{', one at a time' * bool(stages)}:"
+    yield say(*opening, movement if has_moved else "By definition,")
+    yield Display([equation])
     if terms.notation.style.depth == "steps":
         yield from _subtrees(terms, steps)
+
+
+def _pushed_inward(terms: Terms, page: Page, belief: Contract) -> list[Maths]:
+    """The nested sums, with as many levels of braces as fit. Where none do, a further form names the messages."""
+    for levels in (2, 1) if page.has_braces else ():
+        braced = terms.nested(belief, levels)
+        if all(page.fits(part) for part in maths.parts(braced) if isinstance(part, Brace)):
+            return [_levelled(braced)]
+    return [terms.nested(belief), terms.rule(belief)]
 
 
 def _levelled(item: Maths) -> Maths:

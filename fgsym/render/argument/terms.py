@@ -1,6 +1,6 @@
 """The steps of a plan as mathematics: their names, the rules that define them, and the sums that they stand for."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fgsym.model.graph import Factor
 from fgsym.model.variables import Variable
@@ -12,7 +12,9 @@ from fgsym.render.maths import (
     COMMA,
     EQUALS,
     PLUS,
+    TIGHT,
     TIMES,
+    Brace,
     Either,
     Glyph,
     Maths,
@@ -123,22 +125,27 @@ class Terms:
         kept = step.scope if mentioned.issuperset(step.eliminated) and not states else ()
         return self.over(step.eliminated, self.times(self.factors_of(step, states)), kept)
 
-    def nested(self, step: Step, decorate: Callable[[Contract, Maths], Maths] = lambda _, body: body) -> Maths:
-        """A step in terms of the factors alone, with every sum pushed inward."""
+    def nested(self, step: Step, braces: int = 0) -> Maths:
+        """A step by the factors alone, with every sum pushed inward and so many levels of messages named by braces."""
         if not isinstance(step, Contract):
             return self.name(step)
         inputs = self.inputs(step)
         pieces = []
         for found in inputs:
-            body = self.nested(found)
-            is_tail = len(inputs) == 1 or (found is inputs[-1] and step.eliminated and self.notation.style.sums == "bishop")
-            body = body if is_tail and not self.in_logs else self.bracketed(body, sums_too=False)
-            pieces.append(decorate(found, body) if isinstance(found, Contract) else body)
+            # Inside a brace, only sums get one of their own.
+            is_named = isinstance(found, Contract) and braces > 0 and (step.role == "belief" or bool(found.eliminated))
+            body = self.nested(found, braces - is_named)
+            is_closed = len(inputs) == 1 or (self.in_logs and found is inputs[-1])
+            body = body if is_closed else self.bracketed(body, sums_too=False)
+            pieces.append(Brace(body, self.name(found)) if is_named else body)
         return self.over(step.eliminated, self.times(pieces), step.scope if inputs else ())
 
     def times(self, factors: Iterable[Maths]) -> Maths:
         listed = list(factors)
-        return joined(PLUS if self.in_logs else TIMES, listed) if listed else digits("0" if self.in_logs else "1")
+        if not listed:
+            return digits("0" if self.in_logs else "1")
+        # A brace brings its own space.
+        return joined(PLUS if self.in_logs else TIGHT if all(isinstance(x, Brace) for x in listed) else TIMES, listed)
 
     def logged(self, item: Maths) -> Maths:
         return row(maths.function("ln"), item) if self.in_logs else item
@@ -153,7 +160,7 @@ class Terms:
         if not variables:
             return body
         sign = sign or (maths.MAX if self.in_logs else maths.SUM)
-        if PLUS in outermost(body):
+        if PLUS in outermost(body) or any(isinstance(x, Brace) and PLUS in outermost(x.body) for x in outermost(body)):
             body = fenced(body, "[")
         if self.notation.style.sums == "summary" and 0 < len(kept) <= _MOST_LISTED and sign != maths.ARG_MAX:
             others = self.notation.variables(kept)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.solution import Entry, Solution
 from fgsym.model.variables import Variable
+from fgsym.plan.steps import Contract
 from fgsym.render.argument.terms import States, Terms
 from fgsym.render.document import Equation
 from fgsym.render.layout import Page
@@ -32,11 +33,18 @@ _MOST_COLUMNS = 8
 class Values:
     """Writes entries, and keeps track of the named parts that they bring with them."""
 
-    def __init__(self, solution: Solution, terms: Terms, page: Page) -> None:
-        self.solution, self.terms, self.page = solution, terms, page
-        self.numbers = Numbers(solution.graph.uses_decimals)
+    def __init__(self, terms: Terms, page: Page, solution: Solution | None = None) -> None:
+        """With no solution, only the model's own tables can be written."""
+        self.terms, self.page, self._solution = terms, page, solution
+        self.is_numeric = solution.is_numeric if solution else terms.plan.graph.is_numeric
+        self.numbers = Numbers(terms.plan.graph.uses_decimals)
         self._pending: list[Form] = []
         self._defined: set[object] = set()
+
+    @property
+    def solution(self) -> Solution:
+        assert self._solution
+        return self._solution
 
     @cached_property
     def formulas(self) -> Formulas:
@@ -74,7 +82,7 @@ class Values:
 
     def array(self, table: NDArray[Any], in_logs: bool = False) -> Link | None:
         """A table as one entry, a column or a matrix, if it has such a shape and fits on a line."""
-        if table.ndim == 0 or (table.size > 1 and len(set(table.flat)) == 1):
+        if table.ndim == 0 or (len(set(table.flat)) == 1 and not self._is_short(table)):
             return self.link(lambda: self.entry(table.flat[0], in_logs))
         if table.ndim > 2 or len(table) > _MOST_ROWS or table.size // len(table) > _MOST_COLUMNS:
             return None
@@ -86,6 +94,12 @@ class Values:
 
         link = self.link(write)
         return link if self.page.fits(link[1]) else None
+
+    @staticmethod
+    def _is_short(table: NDArray[Any]) -> bool:
+        """Whether a table whose entries are all equal is still clearer written out than as its one value."""
+        entry = table.flat[0]
+        return table.size <= 4 and (isinstance(entry, Real) or (entry.is_number and entry.coefficient != 1))
 
     def stated(
         self,
@@ -108,9 +122,14 @@ class Values:
             entries[0].key, entries[0].lights = head.key, head.lights
         return [*([head] if head.links else []), *entries, *self.definitions()]
 
+    def message(self, step: Contract, head: Equation | None = None) -> list[Equation]:
+        """A message's value, after whatever `head` already says of it."""
+        name, table = partial(self.terms.name, step), self.solution.values.table(step)
+        return self.stated(head or Equation(name(), []), name, step.scope, table, self.terms.in_logs)
+
     def definitions(self) -> list[Equation]:
         """An equation for each named part that has been used and is not yet defined."""
-        if not self._pending:
+        if not (self._pending and self._solution):
             return []
         found = self.solution.definitions.used_by(self._pending, self._defined)
         self._pending = []

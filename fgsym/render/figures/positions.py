@@ -38,8 +38,8 @@ def _on_grid(tree: nx.Graph, columns: int) -> Positions | None:
     """The longest path runs across the page, winding if it must, and the branches grow from it."""
     end = max((found := nx.single_source_shortest_path_length(tree, next(iter(tree)))), key=found.__getitem__)
     spine = max(nx.single_source_shortest_path(tree, end).values(), key=len)
-    order = list(tree)
-    spine = min(spine, spine[::-1], key=lambda path: order.index(path[0]))
+    earliest = next(node for node in tree if node in spine)
+    spine = min(spine, spine[::-1], key=lambda path: path.index(earliest))
     for gap in (1, 2, 4, 6) if len(spine) > columns else (1,):
         cells = dict(zip(spine, _winding(columns, gap), strict=False))
         if all(_grow(tree, cells, node, 1j) for node in spine):

@@ -1,0 +1,121 @@
+"""Python and sympy values as the names, labels and entries that a model holds. No string is ever parsed as code."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Number
+from typing import Any, TypeAlias
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from fgsym.errors import InputError
+from fgsym.model.factors import Assignment, each, state
+from fgsym.model.parameters import NAMED_DOMAINS, Domain
+from fgsym.model.variables import Variable
+
+# A variable, parameter or factor: its symbol or its name.
+Name: TypeAlias = Any
+Evidence: TypeAlias = Mapping[Name, Any] | Iterable[Name] | None
+
+
+def name_of(item: Name) -> str:
+    name = item if isinstance(item, str) else getattr(item, "name", None)
+    if not isinstance(name, str) or not name:
+        raise InputError(f"a name or a symbol is needed, not {item!r}")
+    return name
+
+
+def several(items: Any) -> list[Name]:
+    """One name or symbol, or a collection of them, as a list."""
+    return [] if items is None else [items] if isinstance(items, str | sympy.Basic) else list(items)
+
+
+def names_of(items: Any) -> tuple[str, ...]:
+    return tuple(map(name_of, several(items)))
+
+
+def label_of(value: Any) -> str:
+    """A state as its label. True and False are 1 and 0."""
+    if isinstance(value, bool | np.bool_):
+        return str(int(value))
+    return str(value) if not isinstance(value, sympy.Float) else repr(float(value))
+
+
+def evidence_of(given: Evidence) -> dict[str, str | None]:
+    """A variable with no state, or with None, stays a symbol."""
+    pairs = given.items() if isinstance(given, Mapping) else dict.fromkeys(several(given)).items()
+    return {name_of(variable): None if value is None else label_of(value) for variable, value in pairs}
+
+
+def digits_of(number: Any) -> str:
+    """A float by its first 15 digits, so that 1 - 0.9 is one tenth."""
+    return f"{float(number):.15g}"
+
+
+def expression_of(value: Any) -> sympy.Expr:
+    """A number or sympy object as an exact expression. A condition is worth 1 or 0."""
+    if not isinstance(value, Number | np.bool_ | sympy.Basic):
+        raise InputError(f"a number or a sympy expression is needed, not {value!r}")
+    expression = sympy.sympify(bool(value) if isinstance(value, np.bool_) else value, strict=True)
+    if isinstance(expression, Boolean) and not isinstance(expression, sympy.Symbol):
+        expression = sympy.Piecewise((1, expression), (0, True))
+    return expression.xreplace({x: sympy.Rational(str(sympy.Float(x, 15))) for x in expression.atoms(sympy.Float)})
+
+
+def array_of(value: Any) -> NDArray[Any]:
+    """Nested lists, a numpy array, a sympy matrix or a single value, as an array of objects."""
+    if isinstance(value, sympy.MatrixBase):
+        value = value.tolist() if value.cols > 1 else list(value)
+    elif isinstance(value, sympy.NDimArray):
+        value = value.tolist()
+    array = np.array(value, object)
+    if any(isinstance(entry, list | tuple | np.ndarray) for entry in array.flat):
+        raise InputError("the rows of a table must all have the same length")
+    return array
+
+
+def expressions_of(value: Any) -> NDArray[Any]:
+    return each(array_of(value), expression_of)
+
+
+def domain_of(domain: Any) -> Domain:
+    """A pair for an open interval, a sympy interval, or the name of a domain."""
+    if isinstance(domain, sympy.Interval):
+        return Domain(expression_of(domain.start), expression_of(domain.end), bool(domain.left_open), bool(domain.right_open))
+    if isinstance(domain, tuple) and len(domain) == 2:
+        return Domain(*map(expression_of, domain))
+    if isinstance(domain, str) and domain in NAMED_DOMAINS:
+        return NAMED_DOMAINS[domain]
+    raise InputError(f"a domain is a pair (low, high), a sympy Interval or one of {list(NAMED_DOMAINS)}, not {domain!r}")
+
+
+def at_states(expression: sympy.Expr, assignment: Assignment) -> sympy.Expr:
+    """An expression with its variables set.
+
+    A labelled state has no value, so its variable may only be compared with one, be the argument of an undefined
+    function, or index an array.
+    """
+    by_name = {variable.name: variable for variable in assignment}
+    symbols = {found: by_name[found.name] for found in expression.atoms(sympy.Symbol) if found.name in by_name}
+    values = {found: state(variable, assignment[variable]) for found, variable in symbols.items() if variable.values}
+    labelled = {found: variable for found, variable in symbols.items() if not variable.values}
+
+    def label(side: sympy.Expr, variable: Variable) -> str:
+        own = labelled.get(side, variable)
+        return own.states[assignment[own] if side in labelled else own.position(str(side))]
+
+    for part in expression.atoms(sympy.Eq, sympy.Ne, AppliedUndef, sympy.Indexed) if labelled else ():
+        if not (inside := [labelled[argument] for argument in part.args if argument in labelled]):
+            continue
+        if isinstance(part, sympy.Rel):
+            is_equal = label(part.lhs, inside[0]) == label(part.rhs, inside[0])
+            values[part] = sympy.true if is_equal == isinstance(part, sympy.Eq) else sympy.false
+        else:
+            stands_for = state if isinstance(part, AppliedUndef) else lambda _, position: sympy.Integer(position)
+            values[part] = part.xreplace({**values, **{s: stands_for(v, assignment[v]) for s, v in labelled.items()}})
+    result = expression.xreplace(values)
+    if left := [variable.name for found, variable in labelled.items() if result.has(found)]:
+        raise InputError(f"the states of '{left[0]}' are not numbers; compare it with one, as in Eq({left[0]}, Symbol(state))")
+    return result

@@ -1,0 +1,177 @@
+"""The derivation that users hold: its results as sympy expressions, and its outputs."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from fgsym.api import conversions
+from fgsym.api.conversions import Name, name_of, names_of
+from fgsym.codegen.evaluate import Real
+from fgsym.derive.solution import Entry, Solution
+from fgsym.errors import InputError
+from fgsym.files import replace_file
+from fgsym.forms.export import to_sympy
+from fgsym.forms.polish import polished
+from fgsym.model.variables import Variable
+from fgsym.plan.steps import Contract, Normalise
+from fgsym.render import media
+from fgsym.render.style import Style
+
+
+class Table(dict[Any, sympy.Expr]):
+    """A sympy expression for each state, or for each tuple of states. In a notebook it shows itself."""
+
+    def __init__(self, entries: Mapping[Any, sympy.Expr], as_markdown: Callable[[], str]) -> None:
+        super().__init__(entries)
+        self._repr_markdown_ = as_markdown
+
+
+class Derivation:
+    """The answer to one question. Further marginals and messages reuse its work.
+
+    A table over variables that have no domain is one expression, in which they stand as symbols.
+    """
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution, self._plan = solution, solution.plan
+
+    def marginal(self, *variables: Name) -> Table | sympy.Expr:
+        """The marginal of one variable, or the joint marginal of several."""
+        if self._solution.question.maximise:
+            raise InputError("max-sum gives no marginals; derive again without map=True")
+        if not variables:
+            raise InputError("a marginal needs at least one variable")
+        step = self._plan.marginal(self._solution.graph.scope(names_of(variables)))
+        return self._table(step, self._solution.values.marginal(step))
+
+    def message(self, sender: Name, recipient: Name) -> Table | sympy.Expr:
+        """One message, unnormalised. Under `map=True` it is the max-product one, whose logarithm is max-sum's."""
+        step = self._plan.message(name_of(sender), name_of(recipient))
+        return self._table(step, self._solution.values.table(step))
+
+    @property
+    def marginals(self) -> dict[str, Table | sympy.Expr]:
+        """The marginals that were asked for, by name."""
+        return {",".join(names_of(query)): self.marginal(*query) for query in self._plan.marginals}
+
+    @property
+    def messages(self) -> dict[tuple[str, str], Table | sympy.Expr]:
+        """Both messages of every edge that lies on no cycle."""
+        edges = ((factor.name, variable.name) for factor, variable in self._plan.edges())
+        return {ends: self.message(*ends) for edge in edges for ends in (edge, edge[::-1])}
+
+    @property
+    def z(self) -> sympy.Expr:
+        """The sum of the product of all factors, with the evidence fixed."""
+        return _expression(self._solution.z)
+
+    @property
+    def maximum(self) -> sympy.Expr:
+        """The largest value of the product of all factors. It needs `map=True`."""
+        return _expression(self._maximised.total)
+
+    @property
+    def assignment(self) -> dict[str, Any] | None:
+        """The state of each unobserved variable at the maximum, or None where that depends on a symbol."""
+        best = self._maximised.assignment
+        return None if best is None else {variable.name: _state(variable, k) for variable, k in best.items()}
+
+    @property
+    def definitions(self) -> dict[sympy.Expr, sympy.Expr]:
+        """The named parts of the results that have been read so far, each in terms of earlier ones."""
+        return {name: _expression(form) for name, form in self._solution.definitions.forms.items()}
+
+    @property
+    def cost(self) -> int:
+        """The number of table entries that the plan visits."""
+        return self._plan.cost
+
+    def evaluate(self, result: Any, values: Mapping[Name, Any]) -> Any:
+        """An expression or table with values put in for symbols, through the named parts that it rests on."""
+        graph, known = self._solution.graph, {}
+        for key, value in values.items():
+            given = conversions.expressions_of(value)
+            if isinstance(key, str | sympy.Symbol | sympy.IndexedBase) and name_of(key) in graph.parameters:
+                parameter = graph.parameters[name_of(key)]
+                known.update(zip(parameter.entries.flat, parameter.checked(given).flat, strict=True))
+            else:
+                known[sympy.Symbol(key) if isinstance(key, str) else key] = given[()]
+        for name, definition in self.definitions.items():
+            known[name] = definition.xreplace(known)
+        return {k: v.xreplace(known) for k, v in result.items()} if isinstance(result, dict) else result.xreplace(known)
+
+    def latex(self, **style: Any) -> str:
+        """The worked derivation as LaTeX. docs/derivations.md lists the choices of style."""
+        return str(self._written(".tex", style))
+
+    def markdown(self, **style: Any) -> str:
+        return str(self._written(".md", style))
+
+    def html(self, **style: Any) -> str:
+        return str(self._written(".html", style))
+
+    def text(self, **style: Any) -> str:
+        return str(self._written(".txt", style))
+
+    def save(self, path: str | PathLike[str], **style: Any) -> None:
+        """Write the derivation to a .tex, .pdf, .md, .html or .txt file."""
+        replace_file(Path(path), self._written(media.medium_of(Path(path), media.DERIVATIONS), style))
+
+    def draw(self, path: str | PathLike[str], picture: str = "graph", **style: Any) -> None:
+        """Write the "graph", the rooted "tree" or the "expression" tree to a .tex, .svg or .pdf file."""
+        solution, medium = self._solution, media.medium_of(Path(path), media.PICTURES)
+        replace_file(Path(path), media.picture(solution.graph, solution.question, picture, medium, _style(style), warnings.warn))
+
+    def __repr__(self) -> str:
+        kind = "max-sum" if self._solution.question.maximise else "sum-product"
+        return f"<Derivation: {kind} over {len(self._solution.graph.variables)} variables, at a cost of {self.cost:,}>"
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    @property
+    def _maximised(self) -> Solution:
+        if not self._solution.question.maximise:
+            raise InputError("the maximum needs max-sum; derive again with map=True")
+        return self._solution
+
+    def _written(self, medium: str, style: dict[str, Any]) -> str | bytes:
+        return media.derivation(self._solution, medium, _style(style), warnings.warn)
+
+    def _table(self, step: Contract | Normalise, entries: NDArray[Any]) -> Table | sympy.Expr:
+        axes = [variable for variable in step.scope if variable.is_finite]
+        if not axes:
+            return _expression(entries[()])
+        keys = (tuple(map(_state, axes, index)) for index in np.ndindex(entries.shape))
+        table = {key if len(axes) > 1 else key[0]: _expression(x) for key, x in zip(keys, entries.flat, strict=True)}
+        return Table(table, partial(media.table_alone, self._solution, step))
+
+
+def _style(choices: dict[str, Any]) -> Style:
+    names = {name_of(name): tex for name, tex in choices.get("names", {}).items()}
+    templates = choices.get("templates")
+    return Style(**{**choices, "names": names, "templates": templates and Path(templates)})
+
+
+def _state(variable: Variable, position: int) -> Any:
+    """A state as its number if all of the variable's are numbers, and otherwise as its label."""
+    if not variable.values:
+        return variable.states[position]
+    value = variable.values[position]
+    return int(value) if value.denominator == 1 else value if "/" in variable.states[position] else float(value)
+
+
+def _expression(entry: Entry) -> sympy.Expr:
+    if isinstance(entry, Real):
+        return sympy.Float(entry.value) if entry.fits else sympy.exp(sympy.Float(entry.log))
+    return to_sympy(polished(entry))

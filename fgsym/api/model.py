@@ -1,0 +1,258 @@
+"""Building a model in Python, or loading one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import count
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+from sympy.core.function import AppliedUndef
+
+from fgsym.api import conversions
+from fgsym.api.conversions import Evidence, Name, name_of, names_of, several
+from fgsym.api.derivation import Derivation
+from fgsym.codegen import module
+from fgsym.derive.solution import Solution
+from fgsym.errors import InputError, unknown
+from fgsym.formats import read_model
+from fgsym.forms.export import to_sympy
+from fgsym.forms.polynomials import reading_order
+from fgsym.model import factors, networks
+from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.parameters import Domain, Parameter
+from fgsym.model.variables import Variable
+from fgsym.plan.question import Question
+from fgsym.render import media
+
+# How far a row of floats may miss one by rounding.
+_ROUNDING = 1e-6
+
+
+def load(path: str | PathLike[str], values: Mapping[Name, Any] | None = None) -> "Model":
+    """The model in a .fgs or .bif file. `values` sets parameters, as any that is a size must be."""
+    settings = {name_of(name): str(conversions.expressions_of(value).tolist()) for name, value in (values or {}).items()}
+    return Model(read_model(Path(path), settings))
+
+
+class Model:
+    """A factor graph. Wherever a variable, parameter or factor is asked for, its symbol or its name will do."""
+
+    def __init__(self, graph: FactorGraph | None = None) -> None:
+        self._graph = graph or FactorGraph()
+
+    def variables(self, names: Any, states: Iterable[Any] | None = None) -> Any:
+        """Declare variables with these states, or with no domain. Returns their symbols, as `sympy.symbols` does."""
+        symbols = sympy.symbols(names) if isinstance(names, str) else names
+        labels = None if states is None else tuple(map(conversions.label_of, _in_order(states)))
+        for name in names_of(symbols):
+            self._graph.add_variable(Variable(name, labels))
+        return symbols
+
+    def parameters(self, names: str, domain: Any = "reals", shape: int | tuple[int, ...] = ()) -> Any:
+        """Declare parameters. Any other symbol in a factor declares itself, with its assumptions as its domain."""
+        sizes = (shape,) if isinstance(shape, int) else shape
+        declared = [Parameter.new(name, conversions.domain_of(domain), sizes) for name in names_of(sympy.symbols(names))]
+        for parameter in declared:
+            self._graph.add_parameter(parameter)
+        return declared[0].symbol if len(declared) == 1 else tuple(parameter.symbol for parameter in declared)
+
+    def factor(self, value: Any, over: Any = None, name: str | None = None) -> None:
+        """Add a formula, a table whose first axis is the first variable of `over`, or a call such as `f(x, y)`."""
+        if isinstance(value, AppliedUndef) and over is None and all(argument.is_Symbol for argument in value.args):
+            scope = self._graph.scope(names_of(value.args))
+            factors.add_abstract_factor(self._graph, name or value.name, scope, False, value.func)
+            return
+        rows = conversions.array_of(value)
+        if over is None and rows.ndim:
+            raise InputError("a table needs its variables, as in over=[x, y]")
+        scope = self._variables_in(rows) if over is None else self._graph.scope(names_of(over))
+        taken = {*self._graph.factors, *self._graph.variables}
+        self._add(name or next(f"f{k}" for k in count(1) if f"f{k}" not in taken), scope, rows, is_conditional=False)
+
+    def conditional(self, child: Name, value: Any = None, given: Any = None) -> None:
+        """Add the conditional `p_child`, which must sum to one.
+
+        `value` is a table with the parents outermost and the child innermost, a list with a formula in the parents
+        for each state of the child, or one formula in them all. With none, the conditional is abstract.
+        """
+        variable, rows = self._graph.variable(name_of(child)), conversions.array_of(value)
+        found = () if value is None else (other.name for other in self._variables_in(rows) if other is not variable)
+        scope = self._graph.scope([variable.name, *(found if given is None else names_of(given))])
+        if len(scope) > 1 and any(variable in factor.scope[1:] for factor in self._graph.factors.values()):
+            arrows = networks.parent_graph(self._graph)
+            arrows.add_edges_from((parent.name, variable.name) for parent in scope[1:])
+            networks.require_acyclic(arrows)
+        if value is None:
+            factors.add_abstract_factor(self._graph, f"p_{variable.name}", scope, is_conditional=True)
+        else:
+            self._add(f"p_{variable.name}", scope, rows, is_conditional=True)
+
+    def _variables_in(self, rows: NDArray[Any]) -> tuple[Variable, ...]:
+        names = {found.name for entry in rows.flat if isinstance(entry, sympy.Basic) for found in entry.atoms(sympy.Symbol)}
+        found = [self._graph.variables[name] for name in names if name in self._graph.variables]
+        return tuple(sorted(found, key=lambda variable: reading_order(factors.symbol(variable))))
+
+    def _add(self, name: str, scope: tuple[Variable, ...], rows: NDArray[Any], is_conditional: bool) -> None:
+        graph = self._graph
+        if strangers := [variable.name for variable in self._variables_in(rows) if variable not in scope]:
+            raise InputError(f"the factor '{name}' uses '{strangers[0]}', which is not among its variables")
+        if rows.ndim and all(isinstance(x, Real) for x in rows.flat) and any(isinstance(x, float | np.floating) for x in rows.flat):
+            self._add_numeric(name, scope, factors.table_as_written(scope, rows, is_conditional), is_conditional)
+            return
+        rows = factors.each(rows, lambda entry: self._adopted(entry, scope))
+        if rows.ndim == 1 and is_conditional and len(scope) > 1 and scope[0].is_finite:
+            rows = np.broadcast_to(rows, (*(parent.size for parent in scope[1:]), len(rows)))
+        table = factors.table_as_written(scope, rows, is_conditional) if rows.ndim else rows
+
+        def entry(assignment: factors.Assignment) -> sympy.Expr:
+            return conversions.at_states(table[tuple(assignment.values())[: table.ndim]], assignment)
+
+        has_labels = any(variable.is_finite and not variable.values for variable in scope)
+        formula = None if rows.ndim or has_labels else rows[()]
+        factors.add_factor(graph, name, scope, factors.entry_table(scope, entry), is_conditional, formula)
+
+    def _add_numeric(self, name: str, scope: tuple[Variable, ...], table: NDArray[Any], is_conditional: bool) -> None:
+        numbers = table.astype(float)
+        if not ((numbers >= 0) & (numbers < np.inf)).all():
+            raise InputError(f"the factor '{name}' has an entry that is negative, infinite or not a number")
+        if is_conditional and (miss := abs(numbers.sum(0) - 1)).max() > _ROUNDING:
+            total = np.ravel(numbers.sum(0))[miss.argmax()]
+            raise InputError(f"the probabilities of '{scope[0].name}' sum to {total:g}, not to one")
+        self._graph.add_factor(Factor.of_digits(name, scope, factors.each(table, conversions.digits_of), is_conditional))
+        self._graph.uses_decimals = True
+
+    def _adopted(self, value: Any, scope: tuple[Variable, ...]) -> sympy.Expr:
+        """An entry in the model's own symbols, after declaring those that are new."""
+        graph, expression = self._graph, conversions.expression_of(value)
+        graph.uses_decimals |= isinstance(value, float) or (isinstance(value, sympy.Basic) and value.has(sympy.Float))
+        compared = {side for test in expression.atoms(sympy.Eq, sympy.Ne) for side in test.args}
+        arrays = expression.atoms(sympy.IndexedBase)
+        own = {}
+        for found in sorted(arrays | (expression.atoms(sympy.Symbol) - {array.label for array in arrays}), key=str):
+            if found.name in graph.variables:
+                own[found] = factors.symbol(graph.variables[found.name])
+            elif found.name in graph.parameters:
+                if graph.parameters[found.name].symbol != found:
+                    raise InputError(f"two different symbols are called '{found.name}'; the model's is model['{found.name}']")
+            elif found in arrays:
+                raise InputError(f"declare the array '{found.name}' with parameters(..., shape=...)")
+            elif found not in compared or not any(found.name in variable.states for variable in scope):
+                graph.add_parameter(Parameter.new(found.name, Domain.of(found), symbol=found))
+        return expression.xreplace(own)
+
+    def __getitem__(self, name: Name) -> Any:
+        """The symbol of a variable or parameter, or the table of a factor."""
+        graph, name = self._graph, name_of(name)
+        if name in graph.variables:
+            return factors.symbol(graph.variables[name])
+        if name in graph.parameters:
+            return graph.parameters[name].symbol
+        if name not in graph.factors:
+            raise unknown("name", name, [*graph.variables, *graph.parameters, *graph.factors])
+        factor = graph.factors[name]
+        table = factors.each(factor.forms, to_sympy)
+        table = np.moveaxis(table, 0, -1) if factor.is_conditional and factor.scope[0].is_finite else table
+        return sympy.Array(table.tolist()) if table.ndim else table[()]
+
+    def subs(self, values: Mapping[Name, Any]) -> "Model":
+        """A new model in which some parameters have values."""
+        old, settings = self._graph, {}
+        for name, value in values.items():
+            if name_of(name) not in old.parameters:
+                raise unknown("parameter", name_of(name), old.parameters)
+            settings[name_of(name)] = old.parameters[name_of(name)].checked(conversions.expressions_of(value))
+        graph = factors.with_values(old, settings)
+        graph.uses_decimals |= any(isinstance(x, float) for value in values.values() for x in conversions.array_of(value).flat)
+        return Model(graph)
+
+    def derive(
+        self,
+        query: Any = None,
+        given: Evidence = None,
+        *,
+        map: bool = False,
+        messages: Iterable[tuple[Name, Name]] = (),
+        root: Name = None,
+        order: Any = None,
+        expand: bool = False,
+        numeric: bool | None = None,
+        max_cost: float | None = None,
+    ) -> Derivation:
+        """Pass the messages for a question. docs/python.md describes each argument."""
+        edges = tuple((name_of(sender), name_of(recipient)) for sender, recipient in messages)
+        question = replace(_question(query, given, order, max_cost), maximise=map, messages=edges)
+        question = replace(question, root=None if root is None else name_of(root))
+        return Derivation(Solution(self._graph.snapshot(), question, numeric, expand))
+
+    def compile(
+        self,
+        observe: Any = None,
+        soft: Any = None,
+        *,
+        query: Any = None,
+        given: Evidence = None,
+        order: Any = None,
+        max_cost: float | None = None,
+    ) -> ModuleType:
+        """The module that `fgsym codegen` would write, with no file. Its text is in `source`."""
+        question = _question(query, given, order, max_cost).at_run_time(names_of(observe), names_of(soft))
+        return module.load(module.generate(self._graph, question))
+
+    @classmethod
+    def from_networkx(cls, network: nx.Graph, states: Any = None) -> "Model":
+        """Abstract factors: a conditional for each node of a directed graph, or a potential for each maximal clique.
+
+        `states` is a list for all nodes, or a mapping by node. A node's own `states` attribute comes first.
+        """
+        model = cls()
+        names = {node: _node_name(node) for node in network}
+        for node, name in names.items():
+            shared = states.get(node) if isinstance(states, Mapping) else states
+            model.variables([name], network.nodes[node].get("states", shared))
+        for number, nodes in enumerate(networks.factor_scopes(network), 1):
+            scope = model._graph.scope([names[node] for node in nodes])
+            name = f"p_{scope[0].name}" if network.is_directed() else f"psi{number}"
+            factors.add_abstract_factor(model._graph, name, scope, network.is_directed())
+        return model
+
+    def to_networkx(self) -> nx.Graph:
+        """The bipartite factor graph. Each node has a `kind`, which is "variable" or "factor"."""
+        return networks.to_bipartite(self._graph)
+
+    def __repr__(self) -> str:
+        graph = self._graph
+        return f"<Model: {len(graph.variables)} variables, {len(graph.factors)} factors, {len(graph.parameters)} parameters>"
+
+    def _repr_markdown_(self) -> str | None:
+        return media.model_alone(self._graph) if self._graph.variables else None
+
+
+def _in_order(states: Iterable[Any]) -> Iterable[Any]:
+    if isinstance(states, str | int):
+        raise InputError(f"states are a list such as [0, 1] or ['no', 'yes'], not {states!r}")
+    return sorted(states, key=lambda x: (isinstance(x, str), x)) if isinstance(states, set | frozenset) else states
+
+
+def _node_name(node: object) -> str:
+    """A node that is a number or a tuple, as in a grid, becomes x3 or x_1_2."""
+    if isinstance(node, tuple):
+        return "_".join(["x", *map(str, node)])
+    return f"x{node}" if isinstance(node, int | np.integer) else str(node)
+
+
+def _question(query: Any, given: Evidence, order: Any, max_cost: float | None) -> Question:
+    """A tuple of variables asks for their joint marginal, and a list for several marginals."""
+    queries = [query] if isinstance(query, tuple) else several(query)
+    return Question(
+        queries=None if query is None else tuple(map(names_of, queries)),
+        evidence=conversions.evidence_of(given),
+        order=names_of(order),
+        most_cost=None if max_cost is None else int(max_cost),
+    )
