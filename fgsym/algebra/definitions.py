@@ -16,7 +16,7 @@ from fgsym.forms.ring import Ring
 
 # About four lines of print.
 _LONGEST_FORM = 40
-_SHORTEST_NAMED = 6
+_SHORTEST_NAMED = 5
 _DIGITS = 40
 
 
@@ -31,13 +31,18 @@ class Definitions:
         self.forms: dict[Base, Form] = {}
         self._names: dict[Form, Base] = {}
         self._flattened: dict[Base, Form] = {}
+        self._factors: dict[Base, Form] = {}
 
     def shortened(self, form: Form) -> Form:
         """The form, with names for its longest parts if it is too long."""
-        if form.size <= _LONGEST_FORM:
+        if form.size <= _SHORTEST_NAMED:
+            return form
+        # What rests on names already will not be read in one piece, so it may as well be short.
+        longest = _SHORTEST_NAMED if any(atom in self.forms for atom in form.atoms()) else _LONGEST_FORM
+        if form.size <= longest:
             return form
         for base in sorted((b for b in form.powers if isinstance(b, Compound)), key=lambda b: -b.size):
-            if base.size >= _SHORTEST_NAMED and form.size > _LONGEST_FORM // 2:
+            if base.size >= _SHORTEST_NAMED and form.size > longest // 2:
                 exponent = form.powers[base]
                 form = form / power(base, exponent) * power(self._name(power(base)), exponent)
         if form.size > _LONGEST_FORM:
@@ -77,7 +82,10 @@ class Definitions:
             raise LimitError(f"in one piece the answer would pass the limit of {limit}; leave out --expand") from None
 
     def _factored(self, form: Form) -> Form:
-        return self._ring.divide(self._ring.factored(form, self._flattened), ONE)
+        for base in form.powers.keys() - self._factors.keys():
+            self._factors[base] = self._ring.factored(power(base), self._flattened)
+        pieces = (self._factors[b] ** int(k) if k.denominator == 1 else power(b, k) for b, k in form.powers.items())
+        return self._ring.divide(Form(form.coefficient, {}) * product(pieces), ONE)
 
     def _opened(self, form: Form) -> Form:
         """The form with the insides of its maxima and abstract sums expanded, since polynomials cannot reach them."""

@@ -1,5 +1,6 @@
 """The command line: options in, text out."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     sys.set_int_max_str_digits(0)  # exact answers can be long, and the readers bound what comes in
+    gc.set_threshold(200_000)  # a derivation makes many objects and almost no cycles
     try:
         # Imported late, so that --help does not wait for numpy.
         from fgsym.cli import commands

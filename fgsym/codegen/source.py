@@ -8,6 +8,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from fgsym.codegen.runtime import helper_names
 
 WIDTH = 88
 _LONGEST_NAME = 40
+_SEPARATORS = re.compile(r"[^a-z0-9]+")
 _WORD = re.compile(r"(?<![\w.\"])[A-Za-z_]\w*")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _TEMPLATE_NAMES = """np math rows inputs batch evidence params table beliefs states best every marginals log_partition
@@ -24,8 +26,9 @@ _TEMPLATE_NAMES = """np math rows inputs batch evidence params table beliefs sta
 
 def words(name: str) -> str:
     """A name in lower-case ASCII letters, digits and underscores."""
-    spelt = (c if c.isascii() else _ascii_for(c) for c in unicodedata.normalize("NFKD", name))
-    return re.sub(r"[^a-z0-9]+", "_", "".join(spelt).lower()).strip("_")
+    if not name.isascii():
+        name = "".join(c if c.isascii() else _ascii_for(c) for c in unicodedata.normalize("NFKD", name))
+    return _SEPARATORS.sub("_", name.lower()).strip("_")
 
 
 def _ascii_for(character: str) -> str:
@@ -87,7 +90,7 @@ class Statement:
     # A table of the model. Its text is made only if the source is to be shown.
     array: NDArray[Any] | None = None
 
-    @property
+    @cached_property
     def uses(self) -> list[str]:
         return _WORD.findall(_STRING.sub("", self.expression))
 

@@ -87,8 +87,10 @@ class SumSweep(Sweep):
         arrays.sort(key=lambda array: (not array.is_constant, entries(self._emitter.hidden(array))), reverse=True)
         while len(arrays) > 1:
             candidates = arrays[-_MOST_COMPARED:]
-            options = [(a, b, _closed(a, b, summed, uses)) for a, b in combinations(candidates, 2)]
-            first, second, closed = min(options, key=lambda option: self._cost(*option))
+            are_alike = len({(array.axes, array.is_constant) for array in candidates}) == 1
+            pairs = combinations(candidates[-2:] if are_alike else candidates, 2)
+            options = [(a, b, _closed(a, b, summed, uses)) for a, b in pairs]
+            first, second, closed = min(options, key=lambda x: self._cost(*x)) if len(options) > 1 else options[0]
             uses.subtract(set(first.axes) & set(second.axes))
             product = algebra.contract(first, second, closed, wish if len(arrays) == 2 else f"{wish}_part")
             arrays[-_MOST_COMPARED:] = [*(x for x in candidates if x is not first and x is not second), product]

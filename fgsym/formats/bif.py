@@ -17,17 +17,18 @@ from fgsym.model.graph import Factor, FactorGraph
 from fgsym.model.networks import parent_graph, require_acyclic
 from fgsym.model.variables import Variable
 
-# A run of numbers is one token, which keeps large tables quick to read.
+# The states of a row are one token, and so is a run of numbers, which keeps large tables quick to read.
 _GRAMMAR = r"""
 start: (network | variable | probability)*
 network: "network" WORD* "{" PROPERTY* "}"
 variable: "variable" WORD "{" PROPERTY* "type" "discrete" "[" COUNT "]" "{" LABEL* "}" ";" PROPERTY* "}"
 probability: "probability" "(" WORD+ ")" "{" (PROPERTY | row | table | default)* "}"
-row: "(" WORD* ")" NUMBERS ";"
+row: STATES NUMBERS ";"
 table: "table" NUMBERS ";"
 default: "default" NUMBERS ";"
 
 PROPERTY: /property\b("[^"]*"|[^;"\n]|\n(?!\s*(property\b|})))*;?/
+STATES: /\(("[^"\n]*"|[^()"])*\)/
 COUNT: /[0-9]{1,9}/
 WORD: /"[^"\n]*"|(?!\/[\/*])[^\s,|(){}"]+/
 LABEL: /"[^"\n]*"|(?!\/[\/*])[^\s,|{}"]+/
@@ -37,7 +38,15 @@ SPACE: /[\s,|]+/
 %ignore COMMENT
 %ignore SPACE
 """
-_TERMINALS = {"WORD": "a name", "LABEL": "a state", "NUMBERS": "numbers", "COUNT": "a count", "PROPERTY": "'property'"}
+_TERMINALS = {
+    "WORD": "a name",
+    "LABEL": "a state",
+    "STATES": "a row",
+    "NUMBERS": "numbers",
+    "COUNT": "a count",
+    "PROPERTY": "'property'",
+}
+_STATE = re.compile(r'"([^"]*)"|([^\s,|()]+)')
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _NONZERO = re.compile(r"[^eE]*[1-9]")
 
@@ -87,14 +96,15 @@ def _conditional(graph: FactorGraph, block: Tree[Token], file: str) -> Factor:
     limits.require_within(math.prod(shape), limits.NUMERIC_TABLE_ENTRIES, f"the size of the table of '{child.name}'")
     digits, listed, default = np.empty(shape, object), np.zeros(shape[1:], bool), None
     for entry in (child for child in block.children if isinstance(child, Tree)):
-        *labels, numbers = (token for token in entry.children if isinstance(token, Token))
-        with located(place_of(labels[0] if labels else numbers, file)):
+        *states, numbers = (token for token in entry.children if isinstance(token, Token))
+        labels = [quoted or bare for token in states for quoted, bare in _STATE.findall(token)]
+        with located(place_of(entry, file)):
             if entry.data == "default":
                 default = _numbers(numbers, child.size)
                 continue
             if entry.data == "row" and len(labels) != len(parents):
                 raise InputError(f"the row names {len(labels)} states, but '{child.name}' has {len(parents)} parents")
-            where = tuple(parent.position(_unquoted(label)) for parent, label in zip(parents, labels, strict=False))
+            where = tuple(map(Variable.position, parents, labels))
             if listed[where].any():
                 raise InputError(f"these probabilities of '{child.name}' were given before")
             listed[where] = True

@@ -97,7 +97,7 @@ class _Brackets(PostLex):
 @cache
 def _parser() -> Lark:
     grammar = _STATEMENTS + EXPRESSIONS + "value: expression"
-    return Lark(grammar, parser="lalr", start=["start", "value"], postlex=_Brackets(), propagate_positions=True)
+    return Lark(grammar, parser="lalr", start=["start", "value"], postlex=_Brackets())
 
 
 def parse_model(text: str, file: str) -> Tree[Token]:

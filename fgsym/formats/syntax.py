@@ -11,9 +11,9 @@ _MOST_EXPECTED = 4
 
 def place_of(node: Tree[Token] | Token, file: str) -> Place:
     """Where a token or the first token of a tree stands."""
-    if isinstance(node, Token):
-        return Place(file, node.line, node.column)
-    return Place(file, getattr(node.meta, "line", None), getattr(node.meta, "column", None))
+    while isinstance(node, Tree):
+        node = next(child for child in node.children if child is not None)
+    return Place(file, node.line, node.column)
 
 
 def parse(parser: Lark, text: str, file: str, descriptions: dict[str, str], start: str = "start") -> Tree[Token]:

@@ -112,9 +112,10 @@ class Sum(Compound):
 
     @cached_property
     def size(self) -> int:
-        """A complement such as `1 - p` reads as one name, so its 1 is not counted."""
-        is_complement = len(self.parts) == 2 and ONE in self.parts and any(p.coefficient < 0 for p in self.parts)
-        return sum(part.size for part in self.parts) - is_complement
+        """A complement such as `1 - p` reads as one name. Any other subtraction counts extra, since it loses digits."""
+        subtractions = sum(part.coefficient < 0 for part in self.parts)
+        is_complement = len(self.parts) == 2 and ONE in self.parts and subtractions
+        return sum(part.size for part in self.parts) + (-1 if is_complement else 2 * subtractions)
 
 
 class Largest(Compound):

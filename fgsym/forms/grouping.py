@@ -44,9 +44,13 @@ class Grouping:
     def _irreducible(self, polynomial: Polynomial) -> Form:
         terms = self._ring.terms(polynomial)
         if terms[0].coefficient < 0:
-            return -self._irreducible(-polynomial)
-        flat = written_sum(terms)
-        if flat.powers and (rest := self._as_rest(polynomial)):
+            return -self._positive(-polynomial, [-term for term in terms])
+        return self._positive(polynomial, terms)
+
+    def _positive(self, polynomial: Polynomial, terms: list[Form]) -> Form:
+        """An irreducible polynomial whose lowest term is positive."""
+        flat = power(Sum(tuple(terms))) if len(terms) > 1 else terms[0]
+        if len(terms) > 1 and (rest := self._as_rest(polynomial)):
             return rest
         if len(terms) <= 2 or not (groups := self._best_groups(polynomial, len(terms))):
             return flat
@@ -66,10 +70,10 @@ class Grouping:
         """The terms, grouped by some shares if that undoes a subtraction, or else by the commonest generator."""
         uses = [count - column.count(0) for column in zip(*polynomial.monoms(), strict=True)]
         options = sorted(self._shares, key=lambda indices: -uses[indices[0]])[:_MOST_SPLITS_TRIED]
-        if _awkwardness(polynomial) > count:
+        if (awkwardness := _awkwardness(polynomial)) > count:
             splits = [self._by_shares(polynomial, indices) for indices in options if uses[indices[0]]]
             scores = [sum(_awkwardness(part) for _, part in split) for split in splits]
-            if splits and min(scores) < _awkwardness(polynomial):
+            if splits and min(scores) < awkwardness:
                 return splits[scores.index(min(scores))]
         index = uses.index(max(uses))
         if uses[index] < 2:

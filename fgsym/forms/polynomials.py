@@ -79,13 +79,15 @@ class Polynomials:
 
     def coefficients(self, polynomial: Polynomial, indices: Sequence[int]) -> dict[tuple[int, ...], Polynomial]:
         """The coefficient of each monomial in the generators at `indices`."""
-        groups: dict[tuple[int, ...], dict[tuple[int, ...], Any]] = {}
-        for exponents, coefficient in polynomial.terms():
-            rest = list(exponents)
-            for index in indices:
-                rest[index] = 0
-            groups.setdefault(tuple(int(exponents[index]) for index in indices), {})[tuple(rest)] = coefficient
-        return {key: self.context.from_dict(terms) for key, terms in groups.items()}
+        found: dict[tuple[int, ...], Polynomial] = {(): polynomial}
+        for index in indices:
+            generator, outer, found = self.context.gen(index), found, {}
+            for key, rest in outer.items():
+                for exponent in range(rest.degrees()[index] + 1):
+                    rest, coefficient = divmod(rest, generator)
+                    if coefficient:
+                        found[*key, exponent] = coefficient
+        return found
 
 
 def is_exponential(base: Base) -> bool:

@@ -42,7 +42,7 @@ class Variable:
     def states(self) -> tuple[str, ...]:
         return self.labels or ()
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.states)
 

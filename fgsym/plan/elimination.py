@@ -18,11 +18,8 @@ _HOPELESS_COST = 10**14
 # One more randomised search is worth its time for each so many table entries per variable.
 _COST_PER_TRY = 60
 _MOST_TRIES = 24
-
-
-def weight(variable: Variable) -> int:
-    """The number of states. A variable with no domain counts as the smallest that is not trivial."""
-    return variable.size or 2
+# A variable with no domain counts as the smallest that is not trivial.
+ABSTRACT_SIZE = 2
 
 
 def cheapest_buckets(scopes: Iterable[Sequence[Variable]], first: Sequence[Variable]) -> list[Bucket]:
@@ -34,7 +31,7 @@ def cheapest_buckets(scopes: Iterable[Sequence[Variable]], first: Sequence[Varia
         for member in members:
             neighbours.setdefault(member, set()).update(members - {member})
     variables, forced = list(number), [number[variable] for variable in first if variable in number]
-    sizes, noise = [weight(variable) for variable in variables], random.Random(0)
+    sizes, noise = [variable.size or ABSTRACT_SIZE for variable in variables], random.Random(0)
     best_cost, best = _eliminate(neighbours, sizes, forced, _table_size, lambda: 1.0)
     tries = 0
     while best_cost < _HOPELESS_COST and tries < min(_MOST_TRIES, 2 + best_cost // (_COST_PER_TRY * len(sizes))):

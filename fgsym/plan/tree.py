@@ -11,7 +11,7 @@ import networkx as nx
 
 from fgsym.model.graph import Factor, FactorGraph
 from fgsym.model.variables import Variable
-from fgsym.plan.elimination import cheapest_buckets, weight
+from fgsym.plan.elimination import ABSTRACT_SIZE, cheapest_buckets
 
 # A small cluster takes in those that it contains, so that there are few to show. A large one does not, since
 # summing its variables out one at a time is then the cheapest way to all their marginals.
@@ -41,7 +41,7 @@ class Node:
 
 
 def entries(scope: Iterable[Variable]) -> int:
-    return math.prod(map(weight, scope))
+    return math.prod([variable.size or ABSTRACT_SIZE for variable in scope])
 
 
 class MessageTree:

@@ -48,6 +48,7 @@ class Formulas:
 
     def __init__(self, notation: Notation, numbers: Numbers) -> None:
         self._notation, self._numbers, self._graph = notation, numbers, notation.graph
+        self._written: dict[tuple[Base, bool], tuple[Maths, bool]] = {}
         abstract = [variable for variable in self._graph.variables.values() if not variable.is_finite]
         self._counted = {state_count(symbol(variable)): variable for variable in abstract}
 
@@ -132,6 +133,15 @@ class Formulas:
         return _to_the(body, raised) if raised else body
 
     def _base(self, base: Base, inline: bool) -> Maths:
+        if (base, inline) not in self._written:
+            rounded_before, self._numbers.rounded = self._numbers.rounded, False
+            self._written[base, inline] = self._new_base(base, inline), self._numbers.rounded
+            self._numbers.rounded = rounded_before
+        written, is_rounded = self._written[base, inline]
+        self._numbers.rounded |= is_rounded
+        return written
+
+    def _new_base(self, base: Base, inline: bool) -> Maths:
         if isinstance(base, Sum):
             terms = [self._term(term, inline) for term in ordered_terms(base)]
             return _signed_sum(terms)

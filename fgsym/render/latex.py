@@ -69,9 +69,11 @@ def _grouped(text: str) -> str:
 def width(item: Maths, level: int = 0) -> float:
     """An estimate in ems that is seldom too small. `level` counts the scripts that the item is in."""
     match item:
+        case Glyph() if not level:
+            return item.width
         case Glyph():
             space = {"relation": _RELATION_SPACE, "operator": _OPERATOR_SPACE, "comma": 0.17}.get(item.kind, 0)
-            return (item.width - space) * _SCALES[min(level, 2)] if level else item.width
+            return (item.width - space) * _SCALES[min(level, 2)]
         case Row(items):
             return sum(width(part, level) for part in items)
         case Script(base, below, above):

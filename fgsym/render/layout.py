@@ -1,7 +1,7 @@
 """Setting equations in lines of a given width, aligned at their relations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fgsym.render.breaking import Measure, broken
 from fgsym.render.document import Display, Equation
@@ -37,10 +37,20 @@ class Line:
 class Page:
     """A medium's way to measure, the width of its lines, and the part of that which a number takes."""
 
-    measure: Measure
+    measure_part: Measure
     width: float
     tag: float
     has_braces: bool = True
+    # Each part that has been measured, by its identity, which holding the part keeps its own.
+    _widths: dict[int, tuple[Maths, float]] = field(default_factory=dict)
+
+    def measure(self, item: Maths) -> float:
+        total, widths = 0.0, self._widths
+        for part in parts(item):
+            if id(part) not in widths:
+                widths[id(part)] = part, self.measure_part(part)
+            total += widths[id(part)][1]
+        return total
 
     def fits(self, item: Maths) -> bool:
         """Whether something that cannot be broken fits after a relation, on a line with a number."""
@@ -73,8 +83,9 @@ class Page:
             return [Line(equation.left, _chain(equation), equation, is_last=True) for equation in equations]
         flush = [line for equation in equations for line in self._flush(equation)]
         # A brace or a fraction that needs a whole line is worth one.
-        boxes = (part for equation in equations for part in parts(_chain(equation)))
-        if left > _WIDEST_LEFT * self.width or any(self.fits(x) and not replace(self, width=room + 1).fits(x) for x in boxes):
+        boxes = (part for equation in equations for _, right in equation.links for part in parts(right))
+        needs_line = any(self.measure(box) > room - self.tag - self.measure(EQUALS) and self.fits(box) for box in boxes)
+        if left > _WIDEST_LEFT * self.width or needs_line:
             return flush
         beside = [line for equation in equations for line in self._beside(equation, room)]
         return beside if _cost(beside) <= _cost(flush) + _FLUSH_COST * len(equations) else flush

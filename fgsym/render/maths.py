@@ -121,8 +121,13 @@ def function(name: str) -> Glyph:
 
 
 def row(*items: Maths | None) -> Maths:
-    flat = tuple(part for item in items if item is not None for part in parts(item))
-    return flat[0] if len(flat) == 1 else Row(flat)
+    flat: list[Maths] = []
+    for item in items:
+        if isinstance(item, Row):
+            flat += item.items
+        elif item is not None:
+            flat.append(item)
+    return flat[0] if len(flat) == 1 else Row(tuple(flat))
 
 
 def parts(item: Maths) -> tuple[Maths, ...]:

@@ -67,4 +67,5 @@ def _raised(text: str) -> str:
 
 
 def width(item: Maths) -> float:
-    return len(to_plain(item)) + sum(isinstance(part, Fraction) for part in parts(item))
+    """The characters of one part of a row, with room for any brackets or space that the row adds to it."""
+    return len(to_plain(item)) + 2 * isinstance(item, Fraction) + (isinstance(item, Glyph) and item.kind == "function")
