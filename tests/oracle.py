@@ -54,7 +54,9 @@ class RandomModel:
 
     def weight(self, states, factors=None, point=POINT):
         chosen = (self.factors[name] for name in (self.factors if factors is None else factors))
-        return math.prod((value_of(table[tuple(map(states.get, scope))], point) for scope, table in chosen), start=Fraction(1))
+        return math.prod(
+            (value_of(table[tuple(map(states.get, scope))], point) for scope, table in chosen), start=Fraction(1)
+        )
 
     def weights(self, free=None, factors=None, evidence=None, point=POINT):
         """Each joint state of the free variables, with the product of some factors there."""
@@ -81,7 +83,11 @@ class RandomModel:
         """The nodes on the sender's side of an edge. The recipient is among them if the edge is on a cycle."""
         reached = [sender]
         for node in reached:
-            near = self.factors[node][0] if node in self.factors else [f for f, (s, _) in self.factors.items() if node in s]
+            near = (
+                self.factors[node][0]
+                if node in self.factors
+                else [f for f, (s, _) in self.factors.items() if node in s]
+            )
             reached += [other for other in near if other not in reached and (node, other) != (sender, recipient)]
         return reached
 
@@ -140,7 +146,11 @@ def _loopy(model, rng, names, symbolic):
 
 
 def _network(model, rng, names, symbolic):
-    rows = {1: [["1"]], 2: [["0.3", "0.7"], ["1", "0"], ["1/3", "2/3"]], 3: [["0.2", "0.3", "0.5"], ["0", "1/2", "1/2"]]}
+    rows = {
+        1: [["1"]],
+        2: [["0.3", "0.7"], ["1", "0"], ["1/3", "2/3"]],
+        3: [["0.2", "0.3", "0.5"], ["0", "1/2", "1/2"]],
+    }
     if symbolic:
         rows[2] += [["p", "1 - p"]] * 3
         rows[3] += [["p", "0", "1 - p"]] * 2

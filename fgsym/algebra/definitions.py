@@ -14,8 +14,8 @@ from fgsym.forms.ordering import is_nonnegative
 from fgsym.forms.polynomials import TooLargeError
 from fgsym.forms.ring import Ring
 
-# About four lines of print.
-_LONGEST_FORM = 40
+# About four lines of print. In a large model the answer will need names in any case, so they start sooner.
+_LONGEST_FORM, _LONGEST_IN_LARGE_MODEL = 40, 14
 _SHORTEST_NAMED = 5
 _DIGITS = 40
 
@@ -23,9 +23,10 @@ _DIGITS = 40
 class Definitions:
     """The named parts of one derivation, each defined from earlier ones."""
 
-    def __init__(self, ring: Ring, taken: Collection[str], arguments: Collection[sympy.Symbol]) -> None:
+    def __init__(self, ring: Ring, taken: Collection[str], arguments: Collection[sympy.Symbol], is_large: bool) -> None:
         """A name is none of those `taken`. It is a function of any of the `arguments` that its part depends on."""
         self._ring, self._arguments = ring, arguments
+        self._longest = _LONGEST_IN_LARGE_MODEL if is_large else _LONGEST_FORM
         stems = ("m" * length for length in range(1, len(taken) + 2))
         self._stem = next(stem for stem in stems if all(name.rstrip("0123456789_") != stem for name in taken))
         self.forms: dict[Base, Form] = {}
@@ -38,7 +39,7 @@ class Definitions:
         if form.size <= _SHORTEST_NAMED:
             return form
         # What rests on names already will not be read in one piece, so it may as well be short.
-        longest = _SHORTEST_NAMED if any(atom in self.forms for atom in form.atoms()) else _LONGEST_FORM
+        longest = _SHORTEST_NAMED if any(atom in self.forms for atom in form.atoms()) else self._longest
         if form.size <= longest:
             return form
         for base in sorted((b for b in form.powers if isinstance(b, Compound)), key=lambda b: -b.size):
@@ -103,7 +104,9 @@ class Definitions:
     def _name(self, form: Form) -> Base:
         if form not in self._names:
             label = f"{self._stem}{len(self.forms) + 1}"
-            arguments = sorted((s for s in free_symbols(form) if s in self._arguments), key=str) if self._arguments else []
+            arguments = (
+                sorted((s for s in free_symbols(form) if s in self._arguments), key=str) if self._arguments else []
+            )
             # The sign is part of the name, so that derivations of one model never disagree on what a name implies.
             facts = {"nonnegative": True} if is_nonnegative(self._ring, form) else {}
             name = sympy.Function(label, **facts)(*arguments) if arguments else sympy.Symbol(label, **facts)

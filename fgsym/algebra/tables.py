@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fgsym.forms.form import ONE, Form, product
 from fgsym.model.factors import each
+from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 
 
@@ -17,7 +16,7 @@ class Table:
     """A function of `variables`. Each finite one is an axis of `entries`, and the others stand in them as symbols."""
 
     variables: tuple[Variable, ...]
-    entries: NDArray[Any]
+    entries: Entries
 
     @classmethod
     def constant(cls, value: Form) -> "Table":

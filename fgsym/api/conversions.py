@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from fgsym.errors import InputError
 from fgsym.model.factors import Assignment, each, state
+from fgsym.model.graph import Entries
 from fgsym.model.parameters import NAMED_DOMAINS, Domain
 from fgsym.model.variables import Variable
 
@@ -64,7 +64,7 @@ def expression_of(value: Any) -> sympy.Expr:
     return expression.xreplace({x: sympy.Rational(str(sympy.Float(x, 15))) for x in expression.atoms(sympy.Float)})
 
 
-def array_of(value: Any) -> NDArray[Any]:
+def array_of(value: Any) -> Entries:
     """Nested lists, a numpy array, a sympy matrix or a single value, as an array of objects."""
     if isinstance(value, sympy.MatrixBase):
         value = value.tolist() if value.cols > 1 else list(value)
@@ -76,19 +76,23 @@ def array_of(value: Any) -> NDArray[Any]:
     return array
 
 
-def expressions_of(value: Any) -> NDArray[Any]:
+def expressions_of(value: Any) -> Entries:
     return each(array_of(value), expression_of)
 
 
 def domain_of(domain: Any) -> Domain:
     """A pair for an open interval, a sympy interval, or the name of a domain."""
     if isinstance(domain, sympy.Interval):
-        return Domain(expression_of(domain.start), expression_of(domain.end), bool(domain.left_open), bool(domain.right_open))
+        return Domain(
+            expression_of(domain.start), expression_of(domain.end), bool(domain.left_open), bool(domain.right_open)
+        )
     if isinstance(domain, tuple) and len(domain) == 2:
         return Domain(*map(expression_of, domain))
     if isinstance(domain, str) and domain in NAMED_DOMAINS:
         return NAMED_DOMAINS[domain]
-    raise InputError(f"a domain is a pair (low, high), a sympy Interval or one of {list(NAMED_DOMAINS)}, not {domain!r}")
+    raise InputError(
+        f"a domain is a pair (low, high), a sympy Interval or one of {list(NAMED_DOMAINS)}, not {domain!r}"
+    )
 
 
 def at_states(expression: sympy.Expr, assignment: Assignment) -> sympy.Expr:
@@ -117,5 +121,7 @@ def at_states(expression: sympy.Expr, assignment: Assignment) -> sympy.Expr:
             values[part] = part.xreplace({**values, **{s: stands_for(v, assignment[v]) for s, v in labelled.items()}})
     result = expression.xreplace(values)
     if left := [variable.name for found, variable in labelled.items() if result.has(found)]:
-        raise InputError(f"the states of '{left[0]}' are not numbers; compare it with one, as in Eq({left[0]}, Symbol(state))")
+        raise InputError(
+            f"the states of '{left[0]}' are not numbers; compare it with one, as in Eq({left[0]}, Symbol(state))"
+        )
     return result

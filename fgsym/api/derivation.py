@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 
 from fgsym.api import conversions
 from fgsym.api.conversions import Name, name_of, names_of
@@ -19,6 +18,7 @@ from fgsym.errors import InputError
 from fgsym.files import replace_file
 from fgsym.forms.export import to_sympy
 from fgsym.forms.polish import polished
+from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 from fgsym.plan.steps import Contract, Normalise
 from fgsym.render import media
@@ -95,7 +95,8 @@ class Derivation:
 
     def evaluate(self, result: Any, values: Mapping[Name, Any]) -> Any:
         """An expression or table with values put in for symbols, through the named parts that it rests on."""
-        graph, known = self._solution.graph, {}
+        graph = self._solution.graph
+        known: dict[sympy.Expr, sympy.Expr] = {}
         for key, value in values.items():
             given = conversions.expressions_of(value)
             if isinstance(key, str | sympy.Symbol | sympy.IndexedBase) and name_of(key) in graph.parameters:
@@ -127,7 +128,9 @@ class Derivation:
     def draw(self, path: str | PathLike[str], picture: str = "graph", **style: Any) -> None:
         """Write the "graph", the rooted "tree" or the "expression" tree to a .tex, .svg or .pdf file."""
         solution, medium = self._solution, media.medium_of(Path(path), media.PICTURES)
-        replace_file(Path(path), media.picture(solution.graph, solution.question, picture, medium, _style(style), warnings.warn))
+        replace_file(
+            Path(path), media.picture(solution.graph, solution.question, picture, medium, _style(style), warnings.warn)
+        )
 
     def __repr__(self) -> str:
         kind = "max-sum" if self._solution.question.maximise else "sum-product"
@@ -148,7 +151,7 @@ class Derivation:
     def _written(self, medium: str, style: dict[str, Any]) -> str | bytes:
         return media.derivation(self._solution, medium, _style(style), warnings.warn)
 
-    def _table(self, step: Contract | Normalise, entries: NDArray[Any]) -> Table | sympy.Expr:
+    def _table(self, step: Contract | Normalise, entries: Entries) -> Table | sympy.Expr:
         axes = [variable for variable in step.scope if variable.is_finite]
         if not axes:
             return _expression(entries[()])

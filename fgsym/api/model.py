@@ -12,7 +12,6 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 from sympy.core.function import AppliedUndef
 
 from fgsym.api import conversions
@@ -25,7 +24,7 @@ from fgsym.formats import read_model
 from fgsym.forms.export import to_sympy
 from fgsym.forms.polynomials import reading_order
 from fgsym.model import factors, networks
-from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.graph import Entries, Factor, FactorGraph
 from fgsym.model.parameters import Domain, Parameter
 from fgsym.model.variables import Variable
 from fgsym.plan.question import Question
@@ -37,7 +36,9 @@ _ROUNDING = 1e-6
 
 def load(path: str | PathLike[str], values: Mapping[Name, Any] | None = None) -> "Model":
     """The model in a .fgs or .bif file. `values` sets parameters, as any that is a size must be."""
-    settings = {name_of(name): str(conversions.expressions_of(value).tolist()) for name, value in (values or {}).items()}
+    settings = {
+        name_of(name): str(conversions.expressions_of(value).tolist()) for name, value in (values or {}).items()
+    }
     return Model(read_model(Path(path), settings))
 
 
@@ -58,7 +59,9 @@ class Model:
     def parameters(self, names: str, domain: Any = "reals", shape: int | tuple[int, ...] = ()) -> Any:
         """Declare parameters. Any other symbol in a factor declares itself, with its assumptions as its domain."""
         sizes = (shape,) if isinstance(shape, int) else shape
-        declared = [Parameter.new(name, conversions.domain_of(domain), sizes) for name in names_of(sympy.symbols(names))]
+        declared = [
+            Parameter.new(name, conversions.domain_of(domain), sizes) for name in names_of(sympy.symbols(names))
+        ]
         for parameter in declared:
             self._graph.add_parameter(parameter)
         return declared[0].symbol if len(declared) == 1 else tuple(parameter.symbol for parameter in declared)
@@ -94,16 +97,22 @@ class Model:
         else:
             self._add(f"p_{variable.name}", scope, rows, is_conditional=True)
 
-    def _variables_in(self, rows: NDArray[Any]) -> tuple[Variable, ...]:
-        names = {found.name for entry in rows.flat if isinstance(entry, sympy.Basic) for found in entry.atoms(sympy.Symbol)}
+    def _variables_in(self, rows: Entries) -> tuple[Variable, ...]:
+        names = {
+            found.name for entry in rows.flat if isinstance(entry, sympy.Basic) for found in entry.atoms(sympy.Symbol)
+        }
         found = [self._graph.variables[name] for name in names if name in self._graph.variables]
         return tuple(sorted(found, key=lambda variable: reading_order(factors.symbol(variable))))
 
-    def _add(self, name: str, scope: tuple[Variable, ...], rows: NDArray[Any], is_conditional: bool) -> None:
+    def _add(self, name: str, scope: tuple[Variable, ...], rows: Entries, is_conditional: bool) -> None:
         graph = self._graph
         if strangers := [variable.name for variable in self._variables_in(rows) if variable not in scope]:
             raise InputError(f"the factor '{name}' uses '{strangers[0]}', which is not among its variables")
-        if rows.ndim and all(isinstance(x, Real) for x in rows.flat) and any(isinstance(x, float | np.floating) for x in rows.flat):
+        if (
+            rows.ndim
+            and all(isinstance(x, Real) for x in rows.flat)
+            and any(isinstance(x, float | np.floating) for x in rows.flat)
+        ):
             self._add_numeric(name, scope, factors.table_as_written(scope, rows, is_conditional), is_conditional)
             return
         rows = factors.each(rows, lambda entry: self._adopted(entry, scope))
@@ -118,14 +127,16 @@ class Model:
         formula = None if rows.ndim or has_labels else rows[()]
         factors.add_factor(graph, name, scope, factors.entry_table(scope, entry), is_conditional, formula)
 
-    def _add_numeric(self, name: str, scope: tuple[Variable, ...], table: NDArray[Any], is_conditional: bool) -> None:
+    def _add_numeric(self, name: str, scope: tuple[Variable, ...], table: Entries, is_conditional: bool) -> None:
         numbers = table.astype(float)
         if not ((numbers >= 0) & (numbers < np.inf)).all():
             raise InputError(f"the factor '{name}' has an entry that is negative, infinite or not a number")
         if is_conditional and (miss := abs(numbers.sum(0) - 1)).max() > _ROUNDING:
             total = np.ravel(numbers.sum(0))[miss.argmax()]
             raise InputError(f"the probabilities of '{scope[0].name}' sum to {total:g}, not to one")
-        self._graph.add_factor(Factor.of_digits(name, scope, factors.each(table, conversions.digits_of), is_conditional))
+        self._graph.add_factor(
+            Factor.of_digits(name, scope, factors.each(table, conversions.digits_of), is_conditional)
+        )
         self._graph.uses_decimals = True
 
     def _adopted(self, value: Any, scope: tuple[Variable, ...]) -> sympy.Expr:
@@ -140,7 +151,9 @@ class Model:
                 own[found] = factors.symbol(graph.variables[found.name])
             elif found.name in graph.parameters:
                 if graph.parameters[found.name].symbol != found:
-                    raise InputError(f"two different symbols are called '{found.name}'; the model's is model['{found.name}']")
+                    raise InputError(
+                        f"two different symbols are called '{found.name}'; the model's is model['{found.name}']"
+                    )
             elif found in arrays:
                 raise InputError(f"declare the array '{found.name}' with parameters(..., shape=...)")
             elif found not in compared or not any(found.name in variable.states for variable in scope):
@@ -169,7 +182,9 @@ class Model:
                 raise unknown("parameter", name_of(name), old.parameters)
             settings[name_of(name)] = old.parameters[name_of(name)].checked(conversions.expressions_of(value))
         graph = factors.with_values(old, settings)
-        graph.uses_decimals |= any(isinstance(x, float) for value in values.values() for x in conversions.array_of(value).flat)
+        graph.uses_decimals |= any(
+            isinstance(x, float) for value in values.values() for x in conversions.array_of(value).flat
+        )
         return Model(graph)
 
     def derive(
@@ -228,7 +243,8 @@ class Model:
 
     def __repr__(self) -> str:
         graph = self._graph
-        return f"<Model: {len(graph.variables)} variables, {len(graph.factors)} factors, {len(graph.parameters)} parameters>"
+        sizes = len(graph.variables), len(graph.factors), len(graph.parameters)
+        return "<Model: {} variables, {} factors, {} parameters>".format(*sizes)
 
     def _repr_markdown_(self) -> str | None:
         return media.model_alone(self._graph) if self._graph.variables else None

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fgsym.codegen.arrays import Array, Emitter
 from fgsym.codegen.runtime import arrays as runtime
 from fgsym.codegen.sweeps import MaxSweep, SumSweep
 from fgsym.codegen.tables import Tables
 from fgsym.errors import InputError, listing
+from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Normalise, Step
@@ -49,7 +49,7 @@ class NumericValues:
         self._sweep = (MaxSweep if plan.question.maximise else SumSweep)(self._emitter, Tables(plan, self._emitter))
         self._namespace = dict(vars(runtime))
 
-    def table(self, step: Step) -> NDArray[Any]:
+    def table(self, step: Step) -> Entries:
         """The value of a step, over the whole of its scope."""
         array = self._sweep.array(step)
         self._run()
@@ -61,7 +61,7 @@ class NumericValues:
             values = found if is_plain else np.exp(logs)
         return _table(_spread(values, array, step.scope), _spread(logs, array, step.scope))
 
-    def marginal(self, step: Normalise) -> NDArray[Any]:
+    def marginal(self, step: Normalise) -> Entries:
         array = self._sweep.array(step.belief)
         self._run()
         found = self._namespace[array.name]
@@ -92,12 +92,12 @@ class NumericValues:
         exec("\n".join(lines), self._namespace)
 
 
-def _spread(table: Any, array: Array, scope: tuple[Variable, ...]) -> NDArray[Any]:
+def _spread(table: Any, array: Array, scope: tuple[Variable, ...]) -> Entries:
     moved = np.transpose(table, [array.axes.index(variable) for variable in scope if variable in array.axes])
     lined_up = moved.reshape([variable.size if variable in array.axes else 1 for variable in scope])
     return np.broadcast_to(lined_up, [variable.size for variable in scope])
 
 
-def _table(values: NDArray[Any], logs: NDArray[Any]) -> NDArray[Any]:
+def _table(values: Entries, logs: Entries) -> Entries:
     reals = map(Real, np.ravel(values).tolist(), np.ravel(logs).tolist())
     return np.fromiter(reals, object, np.size(values)).reshape(np.shape(values))

@@ -3,10 +3,8 @@
 import math
 from collections.abc import Mapping
 from functools import reduce
-from typing import Any
 
 import sympy
-from numpy.typing import NDArray
 from sympy.printing.numpy import NumPyPrinter
 
 from fgsym.errors import InputError
@@ -17,6 +15,7 @@ from fgsym.forms.polish import polished
 from fgsym.forms.polynomials import is_exponential
 from fgsym.forms.ring import Ring
 from fgsym.model.factors import each
+from fgsym.model.graph import Entries
 
 _LONGEST_CHAIN = 200
 
@@ -26,7 +25,7 @@ def log_of_number(form: Form) -> float:
     return float(sympy.log(to_sympy(form).evalf(30))) if form else -math.inf
 
 
-def as_floats(forms: NDArray[Any]) -> tuple[NDArray[Any], bool] | None:
+def as_floats(forms: Entries) -> tuple[Entries, bool] | None:
     """A table that has no symbols as floats, and whether they had to be its logarithms."""
     if not all(atom.is_number for form in forms.flat for atom in form.atoms()):
         return None
@@ -45,7 +44,11 @@ def _as_float(form: Form) -> float:
 def needs_logarithms(form: Form) -> bool:
     """Whether a form could underflow or overflow for parameters that float64 holds."""
     grows = any(isinstance(atom, sympy.exp | sympy.Pow | sympy.gamma) for atom in form.atoms())
-    return grows or sum(map(abs, form.powers.values())) > 1 or bool(form and not 1e-8 < _as_float(Form(abs(form.coefficient), {})) < 1e8)
+    return (
+        grows
+        or sum(max(k, -k) for k in form.powers.values()) > 1
+        or bool(form and not 1e-8 < _as_float(Form(abs(form.coefficient), {})) < 1e8)
+    )
 
 
 class FormulaPrinter(NumPyPrinter):
@@ -74,9 +77,9 @@ class FormulaPrinter(NumPyPrinter):
         return self._joined(terms).replace("+ -", "- ") or "0.0"
 
     def _log(self, base: Base) -> str:
-        if isinstance(base, Sum) and len(base.parts) < 20 and any(map(is_exponential, base.atoms)):
-            if all(is_nonnegative(self._ring, part) for part in base.parts):
-                return reduce("np.logaddexp({}, {})".format, map(self.logarithm, base.parts))
+        may_overflow = isinstance(base, Sum) and len(base.parts) < 20 and any(map(is_exponential, base.atoms))
+        if may_overflow and all(is_nonnegative(self._ring, part) for part in base.parts):
+            return reduce("np.logaddexp({}, {})".format, map(self.logarithm, base.parts))
         if isinstance(base, sympy.Pow) and base.base.is_positive:
             return f"({self._text(base.exp)}) * log({self._text(base.base)})"
         if isinstance(base, sympy.gamma) and base.args[0].is_positive:

@@ -97,7 +97,9 @@ def generate(graph: FactorGraph, question: Question, templates: Path | None = No
         **{name: _function(emitter, signature, ending) for name, ending in endings.items()},
     )
     helpers, names = helpers_for(re.sub(r'""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*', "", code, flags=re.DOTALL))
-    imports = [f"{head} {', '.join(found)}" for head, own in _IMPORTS.items() if (found := [n for n in own if n in names])]
+    imports = [
+        f"{head} {', '.join(found)}" for head, own in _IMPORTS.items() if (found := [n for n in own if n in names])
+    ]
     return fill("code/numpy.py.jinja", templates, signature=signature, imports=imports, helpers=helpers, code=code)
 
 
@@ -125,10 +127,16 @@ def _flat_belief(emitter: Emitter, belief: Array, scope: Sequence[Variable]) -> 
 def _function(emitter: Emitter, signature: Signature, ending: Statement) -> Function:
     statements, used = needed([*emitter.statements, ending], ending.targets)
     body = [statement for statement in statements if not statement.is_constant]
-    inputs = [Statement((name,), f"inputs[{k}]", False, note) for k, (name, note) in enumerate(signature.locals) if name in used]
+    inputs = [
+        Statement((name,), f"inputs[{k}]", False, note)
+        for k, (name, note) in enumerate(signature.locals)
+        if name in used
+    ]
     sizes = [statement.entries for statement in body]
     most_rows = max(1, min(_ENTRIES_AT_ONCE // sum(sizes), max(16, _ENTRIES_IN_CACHE // max(sizes))))
-    return Function([line for statement in (*inputs, *body) for line in statement.lines(used)], ending.entries, most_rows)
+    return Function(
+        [line for statement in (*inputs, *body) for line in statement.lines(used)], ending.entries, most_rows
+    )
 
 
 def _entry(name: str, code: str, indent: str = "    ") -> str:

@@ -34,7 +34,7 @@ class Signature:
             check = f"Observed(STATES[{string(variable.name)}]{f', {values}' if values else ''})"
             self._add(self.evidence, variable.name, local, check, (), "an observed state")
         for variable, local in tables.soft.items():
-            shape = (variable.size,)
+            shape: tuple[int, ...] = (variable.size,)
             self._add(self.evidence, variable.name, local, f"Numbers({shape}, {_NONNEGATIVE})", shape, "a likelihood")
         for name, local in tables.parameters.items():
             parameter = plan.graph.parameters[name]

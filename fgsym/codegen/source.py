@@ -107,12 +107,9 @@ class Statement:
 
 
 def _broken(targets: str, expression: str, width: int) -> list[str]:
-    if call := re.fullmatch(r"([\w.]+\((?:np\.array\()?\[)\n(.*)\n(\].*)", expression, re.DOTALL):
-        opening, inside, closing = call.groups()
-    elif (call := re.fullmatch(r"([\w.]+\(|\[)(.*)([)\]])", expression)) and _is_balanced(call[2]):
-        opening, inside, closing = call.groups()
-    else:
-        opening, inside, closing = "(", expression, ")"
+    table = re.fullmatch(r"([\w.(]+\[)\n(.*)\n(\].*)", expression, re.DOTALL)
+    call = table or re.fullmatch(r"([\w.]+\(|\[)(.*)([)\]])", expression)
+    opening, inside, closing = call.groups() if call and _is_balanced(call[2]) else ("(", expression, ")")
     return [f"{targets} = {opening}", *(line for row in inside.split("\n") for line in wrapped(row, width)), closing]
 
 

@@ -102,13 +102,17 @@ class SumSweep(Sweep):
         ours, theirs = emitter.hidden(first), emitter.hidden(second)
         work = entries({*ours, *theirs})
         growth = work / entries(closed) - max(entries(ours), entries(theirs))
-        is_free = emitter.stays_constant([first, second]) or emitter.is_made((frozenset((first, second)), frozenset(closed)))
+        is_free = emitter.stays_constant([first, second]) or emitter.is_made(
+            (frozenset((first, second)), frozenset(closed))
+        )
         return 2 * growth + (0 if is_free else work + _CALL_COST)
 
 
 def _closed(first: Array, second: Array, summed: Sequence[Variable], uses: Counter[Variable]) -> list[Variable]:
     """The summed variables that only these two arrays hold."""
-    return [variable for variable in summed if uses[variable] == 2 and variable in first.axes and variable in second.axes]
+    return [
+        variable for variable in summed if uses[variable] == 2 and variable in first.axes and variable in second.axes
+    ]
 
 
 class MaxSweep(Sweep):

@@ -8,12 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fgsym.codegen.arrays import RANGE, Array, Emitter, describe_axes
 from fgsym.codegen.runtime.arrays import log
 from fgsym.codegen.source import Statement, string, tuple_of
-from fgsym.model.graph import Factor
+from fgsym.model.graph import Entries, Factor
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Observe, Restrict
@@ -29,7 +28,9 @@ class Tables:
     def __init__(self, plan: Plan, emitter: Emitter) -> None:
         self._plan, self._emitter = plan, emitter
         graph = plan.graph
-        self.soft = {variable: emitter.names.new(f"{variable.name}_likelihood") for variable in graph.scope(plan.question.soft)}
+        self.soft = {
+            variable: emitter.names.new(f"{variable.name}_likelihood") for variable in graph.scope(plan.question.soft)
+        }
         self.parameters = {name: emitter.names.new(name) for name in graph.parameters}
         # A factor with no values is a parameter too: its table is given at run time.
         self.abstract = {
@@ -44,7 +45,9 @@ class Tables:
         variable = step.variable
         if step.is_soft:
             return self._emitter.once(variable, lambda: _unbounded(self.soft[variable], (variable,)))
-        return self._constant(f"{variable.name}_known", (variable,), np.eye(variable.size)[self._plan.observed[variable]])
+        return self._constant(
+            f"{variable.name}_known", (variable,), np.eye(variable.size)[self._plan.observed[variable]]
+        )
 
     def _factor(self, factor: Factor, fixed: dict[Variable, Any]) -> Array:
         if factor.is_abstract:
@@ -68,13 +71,14 @@ class Tables:
         like = _unbounded(self.abstract[factor], axes)
         return like if expression == like.name else self._emitter.assign(factor.name, expression, like)
 
-    def _constant(self, wish: str, axes: tuple[Variable, ...], table: NDArray[Any], is_log: bool = False) -> Array:
+    def _constant(self, wish: str, axes: tuple[Variable, ...], table: Entries, is_log: bool = False) -> Array:
         """A table of numbers, or of logarithms. Equal tables share one literal."""
         logs = (table if is_log else log(table)) / math.log(2)
         nonzero = logs[logs > -np.inf] if logs.max() > -np.inf else np.zeros(1)
         low, high = float(nonzero.min()), float(nonzero.max())
         is_wide = is_log or max(-low, high) > RANGE
-        like = Array("", axes, True, *((0, 0) if is_wide else (low, high)), None, is_wide, bool(logs.min() == -np.inf))
+        like = Array("", axes, True, may_be_wide=is_wide, may_be_zero=bool(logs.min() == -np.inf))
+        like = like if is_wide else replace(like, low=low, high=high)
 
         def make() -> Array:
             name = self._emitter.names.new(wish, constant=True)
@@ -84,7 +88,7 @@ class Tables:
 
         return replace(self._emitter.once((table.shape, table.tobytes(), is_log), make), axes=axes)
 
-    def _from_forms(self, wish: str, axes: tuple[Variable, ...], forms: NDArray[Any]) -> Array:
+    def _from_forms(self, wish: str, axes: tuple[Variable, ...], forms: Entries) -> Array:
         from fgsym.codegen.formulas import as_floats, needs_logarithms
 
         if numbers := as_floats(forms):

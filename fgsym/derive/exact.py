@@ -1,9 +1,7 @@
 """The exact value of each step of a plan."""
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
-
-from numpy.typing import NDArray
 
 from fgsym.algebra.definitions import Definitions
 from fgsym.algebra.evidence import indicator, restrict
@@ -12,9 +10,12 @@ from fgsym.algebra.tables import Table, multiply
 from fgsym.forms.form import common_factor, product
 from fgsym.forms.ordering import first_largest
 from fgsym.model.factors import symbol
+from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Contract, Normalise, Observe, Restrict, Step, in_order
+
+_MOST_FACTORS_IN_SMALL_MODEL = 12
 
 
 def definitions_for(plan: Plan) -> Definitions:
@@ -23,7 +24,7 @@ def definitions_for(plan: Plan) -> Definitions:
     abstract = {symbol(v) for v in graph.variables.values() if not v.is_finite and v not in plan.observed}
     labels = (label for variable in graph.variables.values() if not variable.values for label in variable.states)
     names = {*graph.variables, *graph.factors, *graph.parameters, *graph.settings, *labels}
-    return Definitions(graph.ring, names, abstract)
+    return Definitions(graph.ring, names, abstract, is_large=len(graph.factors) > _MOST_FACTORS_IN_SMALL_MODEL)
 
 
 class ExactValues:
@@ -37,11 +38,11 @@ class ExactValues:
         # What each step maximised each of its variables over.
         self._scores: dict[Step, list[tuple[Variable, Table]]] = {}
 
-    def table(self, step: Step) -> NDArray[Any]:
+    def table(self, step: Step) -> Entries:
         """The value of a step, over the whole of its scope."""
         return self._shown(self._value(step).over(step.scope))
 
-    def marginal(self, step: Normalise) -> NDArray[Any]:
+    def marginal(self, step: Normalise) -> Entries:
         belief = self._value(step.belief).over(step.scope)
         # A factor of every entry cancels at once, unless it may depend on a variable that has no domain.
         common = common_factor(belief.entries.flat if belief.axes == belief.variables else ())
@@ -68,7 +69,7 @@ class ExactValues:
             chosen[variable] = best
         return chosen
 
-    def _shown(self, table: Table) -> NDArray[Any]:
+    def _shown(self, table: Table) -> Entries:
         return (table.map(self._definitions.expanded) if self._expand else table).entries
 
     def _value(self, target: Step) -> Table:
@@ -85,7 +86,8 @@ class ExactValues:
     def _contract(self, step: Contract) -> Table:
         """Eliminate one variable at a time, from the product of only those tables that hold it."""
         tables = [self._tables[operand] for operand in step.operands]
-        for variable in reversed(step.summed):
+        uses = Counter(variable for table in tables for variable in table.variables)
+        for variable in sorted(step.summed, key=uses.__getitem__, reverse=True)[::-1]:
             bucket = multiply(table for table in tables if variable in table.variables)
             if self._semiring.maximise:
                 self._scores.setdefault(step, []).append((variable, bucket))

@@ -8,15 +8,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from fgsym import limits
 from fgsym.codegen.evaluate import NumericValues, Real
 from fgsym.codegen.module import numeric_plan
 from fgsym.errors import InputError
-from fgsym.model.graph import FactorGraph
+from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.question import Question
@@ -32,9 +30,9 @@ Entry: TypeAlias = "Form | Real"
 class Values(Protocol):
     """An arithmetic in which to run a plan. A table has an axis for each finite variable of its step's scope."""
 
-    def table(self, step: Step) -> NDArray[Any]: ...
+    def table(self, step: Step) -> Entries: ...
 
-    def marginal(self, step: Normalise) -> NDArray[Any]: ...
+    def marginal(self, step: Normalise) -> Entries: ...
 
     def best_states(self, step: Step, given: Mapping[Variable, int]) -> dict[Variable, int] | None: ...
 

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 from lark import Lark, Token, Tree
-from numpy.typing import NDArray
 
 from fgsym import limits
 from fgsym.errors import InputError, Place, located, unknown
 from fgsym.formats.syntax import parse, place_of
-from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.graph import Entries, Factor, FactorGraph
 from fgsym.model.networks import parent_graph, require_acyclic
 from fgsym.model.variables import Variable
 
@@ -94,7 +93,8 @@ def _conditional(graph: FactorGraph, block: Tree[Token], file: str) -> Factor:
             raise InputError(f"'{child.name}' is a noisy-{function[1]} node, and only full tables can be read")
     shape = tuple(variable.size for variable in scope)
     limits.require_within(math.prod(shape), limits.NUMERIC_TABLE_ENTRIES, f"the size of the table of '{child.name}'")
-    digits, listed, default = np.empty(shape, object), np.zeros(shape[1:], bool), None
+    digits: Entries = np.empty(shape, object)
+    listed, default = np.zeros(shape[1:], bool), None
     for entry in (child for child in block.children if isinstance(child, Tree)):
         *states, numbers = (token for token in entry.children if isinstance(token, Token))
         labels = [quoted or bare for token in states for quoted, bare in _STATE.findall(token)]
@@ -125,7 +125,7 @@ def _factor_name(graph: FactorGraph, child: Variable) -> str:
     return name
 
 
-def _numbers(run: Token, count: int) -> NDArray[Any]:
+def _numbers(run: Token, count: int) -> Entries:
     texts = (_COMMENT.sub(" ", run) if "/" in run else run).replace(",", " ").split()
     if len(texts) != count:
         hint = "; a decimal needs a point, not a comma" if re.search(r"[0-9],[0-9]", run) and "." not in run else ""

@@ -81,7 +81,9 @@ class Evaluator:
     def scalar(self, node: Node) -> sympy.Expr:
         value = self.amount(node)
         if isinstance(value, np.ndarray):
-            raise InputError(f"a single number is needed, not {describe_shape(value.shape)}", place_of(node, self._file))
+            raise InputError(
+                f"a single number is needed, not {describe_shape(value.shape)}", place_of(node, self._file)
+            )
         return value
 
     def integer(self, node: Node) -> int:
@@ -163,7 +165,13 @@ class Evaluator:
 
     def _operand(self, node: Node, other: Variable | None) -> Value:
         """One side of a comparison. Opposite a variable with labelled states, a bare word is one of those."""
-        if other and not other.values and isinstance(node, Token) and node.type != "STRING" and not self._labelled(node):
+        if (
+            other
+            and not other.values
+            and isinstance(node, Token)
+            and node.type != "STRING"
+            and not self._labelled(node)
+        ):
             return Label(str(node))
         value = self.value(node)
         return value if isinstance(value, Label) else self.scalar(node)
@@ -217,7 +225,7 @@ class Evaluator:
 
     def _list(self, *items: Node) -> Value:
         values = [self.amount(item) for item in items]
-        shapes = [getattr(value, "shape", ()) if isinstance(value, np.ndarray) else () for value in values]
+        shapes = list(map(_shape, values))
         for item, shape in zip(items, shapes, strict=True):
             if shape != shapes[0]:
                 cause = f"this is {describe_shape(shape)}, but the first in its list is {describe_shape(shapes[0])}"
@@ -289,6 +297,10 @@ def names_in(node: Node, among: Mapping[str, object]) -> list[str]:
     return [name for name in dict.fromkeys(found) if name not in counters]
 
 
+def _shape(value: Value) -> tuple[int, ...]:
+    return value.shape if isinstance(value, np.ndarray) else ()
+
+
 def _require_matching(first: Value, second: Value) -> None:
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and first.shape != second.shape:
         raise InputError(f"{describe_shape(first.shape)} cannot be combined with {describe_shape(second.shape)}")
@@ -302,7 +314,7 @@ def _entrywise(function: Any, first: Value, second: Value) -> Value:
 
 
 def _matrix_product(first: Value, second: Value) -> Value:
-    shapes = [value.shape if isinstance(value, np.ndarray) else () for value in (first, second)]
+    shapes = [_shape(first), _shape(second)]
     if not all(1 <= len(shape) <= 2 for shape in shapes) or shapes[0][-1] != shapes[1][0]:
         raise InputError(f"@ cannot multiply {describe_shape(shapes[0])} by {describe_shape(shapes[1])}")
     return first @ second

@@ -4,12 +4,10 @@ import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import sympy
 from lark import Token
-from numpy.typing import NDArray
 
 from fgsym import limits
 from fgsym.errors import InputError, Place, located, unknown
@@ -19,7 +17,7 @@ from fgsym.formats.grammar import parse_model, parse_value
 from fgsym.formats.syntax import place_of
 from fgsym.model.distributions import CONTINUOUS, DISTRIBUTIONS
 from fgsym.model.factors import Assignment, add_abstract_factor, add_factor, entry_table, table_as_written
-from fgsym.model.graph import FactorGraph
+from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.networks import parent_graph, require_acyclic
 from fgsym.model.parameters import NAMED_DOMAINS, Domain, Parameter
 from fgsym.model.variables import Variable
@@ -69,7 +67,7 @@ class _Reader:
                 else:
                     self.graph.add_parameter(parameter)
 
-    def _setting(self, name: str) -> NDArray[Any]:
+    def _setting(self, name: str) -> Entries:
         source, numbers_only = f"--set {name}", FactorGraph()
         value = Evaluator(numbers_only, source).amount(parse_value(self._settings[name], source))
         self.graph.uses_decimals |= numbers_only.uses_decimals

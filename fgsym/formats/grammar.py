@@ -118,5 +118,7 @@ def _parse(text: str, file: str, start: str) -> Tree[Token]:
     for _ in range(2 * limits.NESTING):
         level = [child for node in level for child in node.children if isinstance(child, Tree)]
     if level:
-        raise LimitError(f"the nesting of operators is past the limit of {2 * limits.NESTING}", place_of(level[0], file))
+        raise LimitError(
+            f"the nesting of operators is past the limit of {2 * limits.NESTING}", place_of(level[0], file)
+        )
     return tree

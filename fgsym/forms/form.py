@@ -113,9 +113,12 @@ class Sum(Compound):
     @cached_property
     def size(self) -> int:
         """A complement such as `1 - p` reads as one name. Any other subtraction counts extra, since it loses digits."""
-        subtractions = sum(part.coefficient < 0 for part in self.parts)
-        is_complement = len(self.parts) == 2 and ONE in self.parts and subtractions
-        return sum(part.size for part in self.parts) + (-1 if is_complement else 2 * subtractions)
+        extra = -1 if self.is_complement else 2 * sum(part.coefficient < 0 for part in self.parts)
+        return sum(part.size for part in self.parts) + extra
+
+    @cached_property
+    def is_complement(self) -> bool:
+        return len(self.parts) == 2 and ONE in self.parts and any(part.coefficient < 0 for part in self.parts)
 
 
 class Largest(Compound):

@@ -10,7 +10,7 @@ import sympy
 from flint import fmpq
 
 from fgsym.forms.export import to_sympy
-from fgsym.forms.form import ZERO, Base, Compound, Form, Largest, Sum, common_factor, power, product, written_sum
+from fgsym.forms.form import ONE, ZERO, Base, Compound, Form, Largest, Sum, common_factor, power, product, written_sum
 from fgsym.forms.polynomials import Polynomial, Polynomials, TooLargeError, is_exponential
 from fgsym.forms.ring import Bounds, Ring
 
@@ -23,7 +23,11 @@ def maximum(ring: Ring, forms: Sequence[Form]) -> Form:
     if all(form.is_number for form in forms):
         return max(forms, key=lambda form: form.coefficient)
     common = common_factor(forms)
-    common = Form(common.coefficient, {b: k for b, k in common.powers.items() if _sign(ring, b) > 0})
+    shares_number = all(form.coefficient == common.coefficient for form in forms if form)
+    common = Form(
+        common.coefficient if shares_number else ONE.coefficient,
+        {b: k for b, k in common.powers.items() if _sign(ring, b) > 0},
+    )
     parts = [form / common for form in forms if form]
     nested = _undominated(ring, parts)
     flat = [alternative for part in nested for alternative in _alternatives(part)]

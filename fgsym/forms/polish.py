@@ -131,7 +131,9 @@ def _gathered(terms: list[Form]) -> Form:
     alike: dict[Form, list[Form]] = {}
     for term in terms:
         alike.setdefault(_exponentials(term), []).append(term / common / _exponentials(term))
-    return common * written_sum(part for shared, group in alike.items() for part in spliced(shared * written_sum(group)))
+    return common * written_sum(
+        part for shared, group in alike.items() for part in spliced(shared * written_sum(group))
+    )
 
 
 def _absorbed(form: Form) -> Iterator[Form]:
@@ -154,7 +156,7 @@ def _in_tanh(terms: list[Form]) -> Form | None:
     outside, inside = ONE, [term / _exponentials(term) for term in terms]
     for atom in atoms:
         exponents: list[Exponent] = [term.powers.get(atom, 0) for term in terms]
-        highest = max(map(abs, exponents))
+        highest = max(max(exponents), -min(exponents))
         unit = reduce(exponent_gcd, [highest, *((highest - k) * _HALF for k in exponents)])
         degree, argument = int(highest / unit), atom.args[0] * sympy.Rational(unit)
         tanh = power(sympy.tanh(argument, evaluate=False))

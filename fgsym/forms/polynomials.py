@@ -107,6 +107,8 @@ def reading_order(base: Base) -> tuple[int, list[str | int]]:
         return 5 + (not isinstance(base, Sum)), []
     if isinstance(base, sympy.Symbol):
         rank, text = 1, base.name
+    elif base.is_Pow and base.exp.free_symbols:  # p**y comes just before (1 - p)**(1 - y)
+        rank, text = 7, f"{sorted(map(str, base.base.free_symbols))} {base.base.is_Add} {base}"
     else:
         rank, text = 4 if is_exponential(base) else 2 if base.free_symbols or base.is_Function else 0, str(base)
     return rank, [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,9})", text))]

@@ -56,7 +56,10 @@ class Ring:
         if all(term.is_number for term in nonzero):
             return number(sum(term.coefficient for term in nonzero))
         common = common_factor(nonzero)
-        rest = written_sum(part for term in nonzero for part in spliced(term / common))
+        parts = spliced(written_sum(part for term in nonzero for part in spliced(term / common)))
+        # Collecting like terms can bring out a further factor.
+        further = common_factor(parts)
+        common, rest = common * further, written_sum(part / further for part in parts)
         if rest not in self._tidied:
             self._tidied[rest] = self._tidy(rest)
         return common * self._tidied[rest]
@@ -70,7 +73,7 @@ class Ring:
             splits = sum(count for _, count in factors) != 1
             if splits or len(polynomial) <= form.size:
                 factored = Grouping(ring, self._shares).written(content, factors)
-                if factored.size < form.size + splits:
+                if _awkwardness(factored) < _awkwardness(form) or (splits and factored.size <= form.size):
                     return factored
         return form
 
@@ -158,3 +161,12 @@ class Ring:
             )
             for term in terms
         )
+
+
+def _awkwardness(form: Form) -> tuple[int, int]:
+    """A short form is better, and of two as short, the one with fewer brackets. A subtraction must earn its place."""
+    sums = [base for base in form.powers if isinstance(base, Sum)]
+    for base in sums:
+        sums += [inner for part in base.parts for inner in part.powers if isinstance(inner, Sum)]
+    subtracts = any(part.coefficient < 0 for base in sums if not base.is_complement for part in base.parts)
+    return form.size * (3 if subtracts else 2), len(sums)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 
 from fgsym import limits
 from fgsym.errors import InputError
@@ -17,7 +16,7 @@ from fgsym.forms.export import to_sympy, to_text
 from fgsym.forms.form import ONE, Form, number
 from fgsym.forms.ordering import is_nonnegative
 from fgsym.forms.polynomials import TooLargeError
-from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.graph import Entries, Factor, FactorGraph
 from fgsym.model.parameters import describe_shape
 from fgsym.model.variables import Variable
 
@@ -39,7 +38,7 @@ def state(variable: Variable, position: int) -> sympy.Expr:
     return sympy.Symbol(variable.states[position], finite=True)
 
 
-def entry_table(scope: Sequence[Variable], entry: Callable[[Assignment], sympy.Expr]) -> NDArray[Any]:
+def entry_table(scope: Sequence[Variable], entry: Callable[[Assignment], sympy.Expr]) -> Entries:
     """The entry for each assignment of the finite variables."""
     axes = [variable for variable in scope if variable.is_finite]
     shape = tuple(variable.size for variable in axes)
@@ -50,7 +49,7 @@ def entry_table(scope: Sequence[Variable], entry: Callable[[Assignment], sympy.E
     return table
 
 
-def table_as_written(scope: Sequence[Variable], rows: NDArray[Any], is_conditional: bool) -> NDArray[Any]:
+def table_as_written(scope: Sequence[Variable], rows: Entries, is_conditional: bool) -> Entries:
     """A table from nested lists, in which a conditional has its child innermost."""
     order = [*scope[1:], scope[0]] if is_conditional else list(scope)
     if abstract := [variable.name for variable in order if not variable.is_finite]:
@@ -61,12 +60,12 @@ def table_as_written(scope: Sequence[Variable], rows: NDArray[Any], is_condition
     return np.moveaxis(rows, -1, 0) if is_conditional else rows
 
 
-def exact_table(digits: NDArray[Any]) -> NDArray[Any]:
+def exact_table(digits: Entries) -> Entries:
     """Closed forms for a table of decimals."""
     return each(digits, lambda text: number(*Fraction(text).as_integer_ratio()))
 
 
-def each(table: NDArray[Any], function: Callable[[Any], Any]) -> NDArray[Any]:
+def each(table: Entries, function: Callable[[Any], Any]) -> Entries:
     """A table of objects, made by applying a function to each entry of another."""
     return np.fromiter(map(function, table.flat), object, table.size).reshape(table.shape)
 
@@ -90,7 +89,7 @@ def add_factor(
     graph: FactorGraph,
     name: str,
     scope: tuple[Variable, ...],
-    entries: NDArray[Any],
+    entries: Entries,
     is_conditional: bool,
     formula: sympy.Expr | None = None,
 ) -> None:
@@ -111,10 +110,10 @@ def add_factor(
     graph.add_factor(factor)
 
 
-def with_values(old: FactorGraph, settings: Mapping[str, NDArray[Any]]) -> FactorGraph:
+def with_values(old: FactorGraph, settings: Mapping[str, Entries]) -> FactorGraph:
     """The graph with values for some parameters, and every factor checked again."""
     graph = FactorGraph(dict(old.variables), settings={**old.settings, **settings}, uses_decimals=old.uses_decimals)
-    values = {}
+    values: dict[sympy.Expr, sympy.Expr] = {}
     for name, parameter in old.parameters.items():
         if name in settings:
             values.update(zip(parameter.entries.flat, settings[name].flat, strict=True))
@@ -134,16 +133,15 @@ def with_values(old: FactorGraph, settings: Mapping[str, NDArray[Any]]) -> Facto
     return graph
 
 
-def _require_unit_sum(graph: FactorGraph, factor: Factor, parents: tuple[int, ...], row: NDArray[Any]) -> None:
+def _require_unit_sum(graph: FactorGraph, factor: Factor, parents: tuple[int, ...], row: Entries) -> None:
     total: Form = graph.ring.total(factor.table[:, *parents])
     if total == ONE or _is_parameter_row(graph, list(row)):
         return
     if not total.is_number and _is_one(graph, total):
         return
     given = ", ".join(f"{v.name} = {v.states[k]}" for v, k in zip(factor.axes[1:], parents, strict=True))
-    raise InputError(
-        f"the probabilities of '{factor.scope[0].name}'{given and f' given {given}'} sum to {to_text(total)}, not to one"
-    )
+    subject = f"the probabilities of '{factor.scope[0].name}'{given and f' given {given}'}"
+    raise InputError(f"{subject} sum to {to_text(total)}, not to one")
 
 
 def _is_one(graph: FactorGraph, total: Form) -> bool:

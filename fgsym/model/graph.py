@@ -7,9 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from fgsym.errors import InputError, listing, unknown
 from fgsym.model.variables import Variable
@@ -19,6 +17,9 @@ if TYPE_CHECKING:
 
     from fgsym.forms.ring import Ring
     from fgsym.model.parameters import Parameter
+
+# A numpy array, most often of objects, whose entries numpy's own types cannot describe.
+Entries: TypeAlias = Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +32,15 @@ class Factor:
 
     name: str
     scope: tuple[Variable, ...]
-    table: NDArray[Any]
+    table: Entries
     is_conditional: bool = False
     sums_to_one: bool = False
     formula: sympy.Expr | None = None
     is_abstract: bool = False
-    digits: NDArray[Any] | None = None
+    digits: Entries | None = None
 
     @classmethod
-    def of_digits(cls, name: str, scope: tuple[Variable, ...], digits: NDArray[Any], is_conditional: bool) -> Factor:
+    def of_digits(cls, name: str, scope: tuple[Variable, ...], digits: Entries, is_conditional: bool) -> Factor:
         """A numeric factor. Many real conditionals miss one by rounding, and are used as they are written."""
         rows = digits.reshape(len(digits), -1).T.tolist() if is_conditional else []
         with localcontext(prec=1000):
@@ -56,7 +57,7 @@ class Factor:
         return self.formula is not None and bool(self.formula.find(lambda part: part.is_Piecewise))
 
     @cached_property
-    def forms(self) -> NDArray[Any]:
+    def forms(self) -> Entries:
         """The table as closed forms."""
         if self.digits is None:
             return self.table
@@ -126,5 +127,9 @@ class FactorGraph:
             raise InputError(f"the name '{name}' is already taken by a {kind}")
 
     def _kind(self, name: str) -> str | None:
-        kinds = {"variable": self.variables, "factor": self.factors, "parameter": self.parameters}
+        kinds: dict[str, dict[str, Any]] = {
+            "variable": self.variables,
+            "factor": self.factors,
+            "parameter": self.parameters,
+        }
         return "parameter" if name in self.settings else next((k for k, names in kinds.items() if name in names), None)

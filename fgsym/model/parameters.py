@@ -3,15 +3,14 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 
 from fgsym import limits
 from fgsym.errors import InputError, listing
 from fgsym.forms.ring import Ring
+from fgsym.model.graph import Entries
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class Parameter:
     name: str
     domain: Domain
     symbol: sympy.Expr
-    entries: NDArray[Any]
+    entries: Entries
     # The leading indices of the rows that sum to one.
     unit_rows: set[tuple[int, ...]]
 
@@ -107,7 +106,7 @@ class Parameter:
         for row in self.unit_rows:
             ring.sum_to_one(list(self.entries[row]))
 
-    def checked(self, value: NDArray[Any]) -> NDArray[Any]:
+    def checked(self, value: Entries) -> Entries:
         """A value for this parameter, or an error that says why it cannot be one."""
         if value.shape != self.shape:
             raise InputError(f"'{self.name}' is {describe_shape(self.shape)}, not {describe_shape(value.shape)}")

@@ -95,7 +95,10 @@ class Plan:
         for query in (*chosen, *self.queries, *singles):
             if hidden := tuple(variable for variable in query if variable not in self.observed):
                 node = self.tree.home(hidden)
-                roots.setdefault(self.tree.component(node), (node, tuple(v for v in hidden if v in node.scope)))
+                component = self.tree.component(node)
+                near = (v for v in hidden if self.tree.component(self.tree.home([v])) is component)
+                kept = tuple(v for v in near if v in node.scope or not self.question.maximise)
+                roots.setdefault(component, (node, kept))
         for node in self.tree.nodes:
             roots.setdefault(self.tree.component(node), (node, ()))
         return roots
@@ -125,7 +128,9 @@ class Plan:
         if scope not in self._beliefs:
             root, kept = self.roots[self.tree.component(self.tree.home(scope[:1]))]
             at_root = set(kept) <= set(scope)
-            self._beliefs[scope] = self.schedule.belief_at(root, scope) if at_root else self.schedule.cheapest_belief(scope)
+            self._beliefs[scope] = (
+                self.schedule.belief_at(root, scope) if at_root else self.schedule.cheapest_belief(scope)
+            )
         return self._beliefs[scope]
 
     def _observation(self, variable: Variable) -> Observe:

@@ -6,17 +6,16 @@ from decimal import Decimal
 from itertools import product
 from typing import Any
 
-from numpy.typing import NDArray
-
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.solution import Entry, Solution
+from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 
 
 def answers(solution: Solution) -> dict[str, Any]:
     """What `solve --json` prints. An exact value is text in SymPy's syntax, and a numeric one is a number."""
     plan, values = solution.plan, solution.values
-    shown: list[Entry] = []
+    shown: list[Any] = []
 
     def written(entry: Entry) -> str | float:
         shown.append(entry)
@@ -25,12 +24,12 @@ def answers(solution: Solution) -> dict[str, Any]:
     def scalar(entry: Entry) -> str | float | None:
         return None if isinstance(entry, Real) and not entry.fits else written(entry)
 
-    def by_state(scope: Sequence[Variable], table: NDArray[Any]) -> dict[str, str | float]:
+    def by_state(scope: Sequence[Variable], table: Entries) -> dict[str, str | float]:
         """A variable with no domain is its own key, and stands in the value as a symbol."""
         keys = product(*(variable.labels or [variable.name] for variable in scope))
         return {",".join(key): written(entry) for key, entry in zip(keys, table.flat, strict=True)}
 
-    result = {
+    result: dict[str, Any] = {
         "z": scalar(solution.z),
         "log_z": solution.logarithm(solution.z),
         "marginals": {
@@ -46,7 +45,7 @@ def answers(solution: Solution) -> dict[str, Any]:
             "value": scalar(solution.total),
             "log_value": solution.logarithm(solution.total),
         }
-    definitions = {} if solution.is_numeric else solution.definitions.used_by(shown)  # type: ignore[arg-type]
+    definitions = {} if solution.is_numeric else solution.definitions.used_by(shown)
     result["definitions"] = [[str(name), _written(form)] for name, form in definitions.items()]
     return result
 

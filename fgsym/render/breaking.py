@@ -11,7 +11,6 @@ from fgsym.render.maths import (
     GIVEN,
     SLASH,
     Brace,
-    Either,
     Fraction,
     Glyph,
     Maths,
@@ -20,6 +19,7 @@ from fgsym.render.maths import (
     Script,
     digits,
     fenced,
+    kind_of,
     parts,
     row,
     slashed,
@@ -28,7 +28,7 @@ from fgsym.render.maths import (
 Measure = Callable[[Maths], float]
 
 # What a break costs, in units of one more line.
-_PENALTIES = {"space": 0.0, "relation": 0.1, "operator": 0.1, "times": 0.35, "comma": 0.2}
+_PENALTIES = {"space": 0.0, "relation": 0.1, "operator": 0.1, "times": 0.45, "comma": 0.2}
 _PENALTY_PER_BRACKET = 0.7
 _PENALTY_IN_ARGUMENTS = 4.0
 _PENALTY_AFTER_OPERATOR = 2.5
@@ -38,7 +38,9 @@ def opened_up(item: Maths, measure: Measure, room: float) -> Maths:
     """The item, with each box that is wider than a line rewritten as a row that can be broken."""
     items = parts(item)
     ends = [isinstance(after, Glyph) and after.kind not in ("times", "sign") for after in items[1:]] + [True]
-    return row(*(x if measure(x) <= room else _opened(x, measure, room, end) for x, end in zip(items, ends, strict=False)))
+    return row(
+        *(x if measure(x) <= room else _opened(x, measure, room, end) for x, end in zip(items, ends, strict=False))
+    )
 
 
 def _opened(item: Maths, measure: Measure, room: float, is_alone: bool) -> Maths:
@@ -61,12 +63,12 @@ def broken(item: Maths, measure: Measure, first_room: float, room: float, reserv
         return [item]
     items = parts(opened_up(item, measure, min(first_room, room - measure(CROSS)) - measure(COMMA)))
     offsets = [0.0, *accumulate(map(measure, items))]
-    penalties = _penalties(items)
+    penalties = _penalties(items, offsets, room)
     breaks = [0, *penalties, len(items)]
     # best[k] is the cost of the lines up to breaks[k], and where the last of them starts.
     best = [(0.0, 0)]
     for end in breaks[1:]:
-        options = []
+        options: list[tuple[float, int]] = []
         for position in reversed(range(len(best))):
             start = breaks[position]
             length = offsets[end] - offsets[start] + (measure(CROSS) if start and _is_product(items, start) else 0)
@@ -95,17 +97,22 @@ def _line(items: tuple[Maths, ...], start: int, end: int) -> Maths:
     return row(*items[start + (isinstance(first, Glyph) and first.kind == "space") : end])
 
 
-def _penalties(items: tuple[Maths, ...]) -> dict[int, float]:
+def _penalties(items: tuple[Maths, ...], offsets: list[float], room: float) -> dict[int, float]:
     """The positions at which a line may start, and what each costs."""
+    kinds = [kind_of(item) for item in items]
+    opened, closings = [], {}
+    for position, kind in enumerate(kinds):
+        if kind == "open":
+            opened.append(position)
+        elif kind == "close":
+            closings[opened.pop()] = position
     penalties: dict[int, float] = {}
     surcharges = [0.0]
-    for position, item in enumerate(items):
-        base = item.base if isinstance(item, Script) else item
-        kind = base.kind if isinstance(base, Glyph) else None
-        before = items[position - 1] if position else None
+    for position, (item, kind) in enumerate(zip(items, kinds, strict=True)):
         if kind == "open":
-            is_call = isinstance(before, Either | Script) or (isinstance(before, Glyph) and before.kind == "letter")
-            surcharges.append(surcharges[-1] + (_PENALTY_IN_ARGUMENTS if is_call else _PENALTY_PER_BRACKET))
+            is_call = position > 0 and kinds[position - 1] in ("letter", "word")
+            is_short = offsets[closings[position]] - offsets[position] < room / 3
+            surcharges.append(surcharges[-1] + (_PENALTY_IN_ARGUMENTS if is_call or is_short else _PENALTY_PER_BRACKET))
         elif kind == "close":
             surcharges.pop()
         elif kind == "comma":

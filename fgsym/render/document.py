@@ -74,7 +74,9 @@ def listed(items: Iterable[Inline | Sequence[Inline]]) -> list[Inline]:
     """`a`, `a and b`, or `a, b and c`."""
     pieces = [list(item) if isinstance(item, list | tuple) else [item] for item in items]
     separators = [*[", "] * (len(pieces) - 2), " and ", ""][-len(pieces) :]
-    return [part for piece, separator in zip(pieces, separators, strict=False) for part in (*piece, separator) if part != ""]
+    return [
+        part for piece, separator in zip(pieces, separators, strict=False) for part in (*piece, separator) if part != ""
+    ]
 
 
 def numbers_of(blocks: Iterable[Block]) -> dict[str, int]:

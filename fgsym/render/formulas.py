@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction as Ratio
+from itertools import pairwise
 
 import sympy
 from sympy.core.function import AppliedUndef
@@ -32,6 +33,7 @@ from fgsym.render.maths import (
     function,
     has_outer,
     joined,
+    kind_of,
     parts,
     row,
     slashed,
@@ -71,7 +73,9 @@ class Formulas:
             terms.append(self.call("ln", self._product(rest, inline=True)))
         for base, k in outside.items():
             if isinstance(base, Largest):
-                largest = row(function("max"), fenced(joined(COMMA, (self.logarithm(p, True) for p in base.parts)), "{"))
+                largest = row(
+                    function("max"), fenced(joined(COMMA, (self.logarithm(p, True) for p in base.parts)), "{")
+                )
             elif isinstance(base, Over):
                 body = fenced(self.logarithm(base.parts[0], inline), "[")
                 largest = fenced(row(Operator(maths.MAX, self._atom(base.variable)), body))
@@ -102,12 +106,14 @@ class Formulas:
         is_whole = self._numbers.is_one_piece(numerator, denominator)
         above = [self._numbers.ratio(numerator, denominator if is_whole else 1, inline)]
         above = above if numerator != 1 or (is_whole and denominator != 1) else []
-        below = [] if is_whole else [digits(str(denominator))]
+        below: list[Maths] = [] if is_whole else [digits(str(denominator))]
         for side, chosen in ((above, [f for f in factors if f[1] > 0]), (below, [f for f in factors if f[1] < 0])):
             is_alone = len(chosen) == 1 and not side and (not sign or bool(below) or len(chosen) < len(factors))
             chosen.sort(key=lambda factor: _takes_bare_argument(factor[0]))
             for position, (base, exponent) in enumerate(chosen, 1):
-                side.append(self._power(base, abs(exponent), inline, is_alone, is_last=position == len(chosen)))
+                side.append(
+                    self._power(base, max(exponent, -exponent), inline, is_alone, is_last=position == len(chosen))
+                )
         if not below:
             return row(sign, _side_by_side(above))
         top = _side_by_side(above) if above else digits("1")
@@ -128,7 +134,9 @@ class Formulas:
             return self.call(_FUNCTION_NAMES.get(name, name), self.expression(base.args[0], inline=True), raised)
         body = self._base(base, inline)
         is_loose = isinstance(base, Sum | sympy.Mod) or (isinstance(base, Over) and (raised or not is_last))
-        if (is_loose and (raised or not is_alone)) or (raised and isinstance(base, sympy.Pow | sympy.exp | sympy.factorial)):
+        if (is_loose and (raised or not is_alone)) or (
+            raised and isinstance(base, sympy.Pow | sympy.exp | sympy.factorial)
+        ):
             body = _bracketed(body)
         return _to_the(body, raised) if raised else body
 
@@ -214,7 +222,9 @@ class Formulas:
             first, second = (x if len(parts(x)) == 1 else fenced(x) for x in arguments)
             return row(first, Glyph("operator", r"\bmod", "mod", 2.5), second)
         if isinstance(atom, sympy.factorial):
-            return row(arguments[0] if len(parts(arguments[0])) == 1 else fenced(arguments[0]), Glyph("sign", "!", "!", 0.3))
+            return row(
+                arguments[0] if len(parts(arguments[0])) == 1 else fenced(arguments[0]), Glyph("sign", "!", "!", 0.3)
+            )
         if isinstance(atom, sympy.gamma):
             return applied(names.letter("Γ"), arguments)
         return applied(function("".join(filter(str.isalnum, type(atom).__name__))), arguments)
@@ -226,7 +236,9 @@ class Formulas:
         condition = condition.to_nnf() if isinstance(condition, sympy.logic.boolalg.BooleanFunction) else condition
         if not isinstance(condition, sympy.And | sympy.Or):
             return self._condition(condition) if isinstance(condition, sympy.Rel) else digits(str(int(bool(condition))))
-        clauses = (self._condition(c) if isinstance(c, sympy.Rel) else fenced(self._condition(c)) for c in condition.args)
+        clauses = (
+            self._condition(c) if isinstance(c, sympy.Rel) else fenced(self._condition(c)) for c in condition.args
+        )
         return joined(maths.AND if isinstance(condition, sympy.And) else maths.OR, clauses)
 
 
@@ -260,7 +272,9 @@ def _is_scientific(item: Maths) -> bool:
 
 def _bracketed(body: Maths) -> Maths:
     """Brackets, which are larger around something that has brackets of its own."""
-    if not any(isinstance(p, Glyph) and p.text == "(" and not _is_call(parts(body), k) for k, p in enumerate(parts(body))):
+    if not any(
+        isinstance(p, Glyph) and p.text == "(" and not _is_call(parts(body), k) for k, p in enumerate(parts(body))
+    ):
         return fenced(body)
     opening, *inside, closing = parts(fenced(body, "("))
     assert isinstance(opening, Glyph) and isinstance(closing, Glyph)
@@ -282,30 +296,24 @@ def _to_the(base: Maths, exponent: Maths) -> Maths:
 def _side_by_side(factors: list[Maths]) -> Maths:
     """Single letters touch, and so do brackets. Anything else gets a thin space."""
     items = [factors[0]]
-    for before, after in zip(factors, factors[1:], strict=False):
+    for before, after in pairwise(factors):
         last, first = parts(before)[-1], parts(after)[0]
         if _starts_with_digit(first):
             items += [maths.DOT, after]
             continue
         brackets = all(isinstance(x, Glyph) and x.kind in ("open", "close") for x in (last, first))
         letters = all(len(parts(x)) == 1 and _is_short(x) for x in (before, after))
-        spaced = isinstance(first, Operator) or _kind(first) == "function"
-        items += [TIGHT if (brackets and _kind(parts(before)[0]) == "open") or letters or spaced else TIMES, after]
+        spaced = isinstance(first, Operator) or kind_of(first) == "function"
+        items += [TIGHT if (brackets and kind_of(parts(before)[0]) == "open") or letters or spaced else TIMES, after]
     return row(*items)
 
 
-def _kind(item: Maths) -> str | None:
-    while isinstance(item, Either | Script):
-        item = item.typeset if isinstance(item, Either) else item.base
-    return item.kind if isinstance(item, Glyph) else None
-
-
 def _starts_with_digit(item: Maths) -> bool:
-    return _kind(item) == "number"
+    return kind_of(item) == "number"
 
 
 def _is_short(item: Maths) -> bool:
-    return _kind(item) in ("letter", "number")
+    return kind_of(item) in ("letter", "number")
 
 
 def _signed_sum(terms: list[Maths]) -> Maths:

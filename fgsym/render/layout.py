@@ -9,6 +9,7 @@ from fgsym.render.maths import COMMA, EQUALS, QUAD, Glyph, Maths, Matrix, joined
 
 # TeX holds a whole alignment in memory, and one long left side should not indent pages of others.
 _MOST_ALIGNED = 12
+_MOST_KEPT_TOGETHER = 4
 _WIDEST_LEFT = 0.7
 _SHORT_LEFT = 0.15
 # What a break inside one side costs, and what giving up the column of left sides does, in lines.
@@ -26,6 +27,8 @@ class Line:
     # Whether the line is too wide however it is broken, as when a single name is.
     overflows: bool = False
     is_centred: bool = False
+    # Whether a page may end after the line. A short equation stays in one piece.
+    may_end_page: bool = True
 
     @property
     def number_key(self) -> str | None:
@@ -88,7 +91,8 @@ class Page:
         if left > _WIDEST_LEFT * self.width or needs_line:
             return flush
         beside = [line for equation in equations for line in self._beside(equation, room)]
-        return beside if _cost(beside) <= _cost(flush) + _FLUSH_COST * len(equations) else flush
+        is_better = _cost(beside) <= _cost(flush) + _FLUSH_COST * len(equations)
+        return beside if is_better and not any(line.overflows for line in beside) else flush
 
     def _beside(self, equation: Equation, room: float) -> list[Line]:
         first, *others = self._lines(equation, self._pieces(equation, None, room), room)
@@ -126,18 +130,28 @@ class Page:
 
     def _lines(self, equation: Equation, pieces: list[Maths], room: float) -> list[Line]:
         last = len(pieces) - 1
-        return [Line(None, piece, equation, k == last, self.measure(piece) > room) for k, piece in enumerate(pieces)]
+        return [
+            Line(
+                None,
+                piece,
+                equation,
+                k == last,
+                self.measure(piece) > room,
+                may_end_page=k == last or last >= _MOST_KEPT_TOGETHER,
+            )
+            for k, piece in enumerate(pieces)
+        ]
 
 
 def _cost(lines: list[Line]) -> float:
     starts = (next((part for part in parts(line.right) if part != QUAD), None) for line in lines[1:])
     breaks = sum(isinstance(start, Glyph) and start.kind == "operator" for start in starts)
-    return len(lines) + _BREAK_COST * breaks + 100 * sum(line.overflows for line in lines)
+    return len(lines) + _BREAK_COST * breaks
 
 
 def _punctuated(equation: Equation, mark: str) -> Equation:
     *links, (relation, right) = equation.links
-    stop = Glyph("sign", mark, mark, 0.28 + 0.17 * isinstance(parts(right)[-1], Matrix))
+    stop = Glyph("stop", mark, mark, 0.28 + 0.17 * isinstance(parts(right)[-1], Matrix))
     return replace(equation, links=[*links, (relation, row(right, stop))])
 
 

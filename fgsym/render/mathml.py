@@ -52,7 +52,7 @@ def _glyph(glyph: Glyph) -> str:
             return f'<mspace width="{glyph.width}em"></mspace>'
         case "open" | "close" if glyph.size:
             return f'<mtext class="bracket" style="--size: {_BRACKET_SIZES[glyph.size]}%">{text}</mtext>'
-        case "open" | "close" | "sign":
+        case "open" | "close" | "sign" | "stop":
             return f"<mtext>{text}</mtext>"
         case _:
             return f'<mo form="infix" stretchy="false">{text}</mo>'

@@ -6,7 +6,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["letter", "word", "number", "function", "operator", "relation", "comma", "times", "open", "close", "space", "sign"]  # fmt: skip
+Kind: TypeAlias = Literal[
+    "letter",
+    "word",
+    "number",
+    "function",
+    "operator",
+    "relation",
+    "comma",
+    "times",
+    "open",
+    "close",
+    "space",
+    "sign",
+    "stop",
+]
 
 
 @dataclass(frozen=True)
@@ -117,7 +131,12 @@ def digits(text: str) -> Glyph:
 
 def function(name: str) -> Glyph:
     known = name in ("exp", "ln", "sin", "cos", "sinh", "cosh", "tanh", "min", "max", "tan")
-    return Glyph("function", f"\\{name}" if known else rf"\operatorname{{{name}}}", name, 0.5 * len(name) + 0.17 + 0.3 * name.count("m"))
+    return Glyph(
+        "function",
+        f"\\{name}" if known else rf"\operatorname{{{name}}}",
+        name,
+        0.5 * len(name) + 0.17 + 0.3 * name.count("m"),
+    )
 
 
 def row(*items: Maths | None) -> Maths:
@@ -143,7 +162,9 @@ def fenced(body: Maths, bracket: str = "(") -> Maths:
     size = max(map(height, parts(body)), default=0)
     width = _BRACKET_WIDTHS[size] + 0.12 * (bracket == "{")
     opening, closing = _BRACKETS[bracket]
-    return row(Glyph("open", opening, bracket, width, size), body, Glyph("close", closing, _CLOSING[bracket], width, size))
+    return row(
+        Glyph("open", opening, bracket, width, size), body, Glyph("close", closing, _CLOSING[bracket], width, size)
+    )
 
 
 def applied(name: Maths, arguments: Iterable[Maths]) -> Maths:
@@ -153,6 +174,13 @@ def applied(name: Maths, arguments: Iterable[Maths]) -> Maths:
 
 def column(entries: Iterable[Maths]) -> Matrix:
     return Matrix(tuple((entry,) for entry in entries))
+
+
+def kind_of(item: Maths) -> Kind | None:
+    """The kind of a glyph, or of the one that a name or a script rests on."""
+    while isinstance(item, Either | Script):
+        item = parts(item.typeset)[0] if isinstance(item, Either) else item.base
+    return item.kind if isinstance(item, Glyph) else None
 
 
 def height(item: Maths) -> int:
@@ -170,7 +198,7 @@ def outermost(item: Maths) -> Iterator[Maths]:
     """The parts of a row that are inside no brackets."""
     depth = 0
     for part in parts(item):
-        kind = part.kind if isinstance(part, Glyph) else None
+        kind = kind_of(part)
         depth -= kind == "close"
         if depth == 0:
             yield part

@@ -108,7 +108,9 @@ def _structure(graph: FactorGraph, question: Question) -> Plan:
 
 def _page(medium: str, style: Style) -> Page:
     if medium == "text":
-        return Page(plain.width, int(style.width or min(shutil.get_terminal_size().columns, 110)) - 4, 7, has_braces=False)
+        return Page(
+            plain.width, int(style.width or min(shutil.get_terminal_size().columns, 110)) - 4, 7, has_braces=False
+        )
     usual = _FRAGMENT_WIDTH if style.fragment else _CLASS_WIDTHS[style.document_class]
     points = style.width or (usual if medium == "latex" else _SCREEN_WIDTH)
     return Page(latex.width, _SAFETY * points / _POINTS_PER_EM, tag=1.9)

@@ -6,10 +6,11 @@ from string import ascii_lowercase, ascii_uppercase
 
 from fgsym.render.maths import COMMA, Glyph, Maths, Script, digits, joined
 
+_GREEK_NAMES = """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon
+phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega vartheta varphi varsigma epsilon"""
 _GREEK = dict(
     zip(
-        """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi
-        psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega vartheta varphi varsigma epsilon""".split(),
+        _GREEK_NAMES.split(),
         "αβγδεζηθικλμνξπρστυϕχψωΓΔΘΛΞΠΣΥΦΨΩϑφςϵ",
         strict=True,
     )
@@ -18,12 +19,14 @@ _COMMANDS = {letter: f"\\{name}" for name, letter in _GREEK.items()} | {"µ": r"
 # Greek letters that LaTeX spells with Latin ones.
 _COMMANDS |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
 _GREEK["epsilon"] = "ε"
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True))
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True)
+)
 _LETTERS = {"ı": r"\i", "ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
 _LETTERS |= {"ł": r"\l", "Ł": r"\L"}
 # In mathematics, since text fonts differ in these and web renderers lack their commands.
-_SIGNS = {"\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">", "|": "|", "{": r"\{", "}": r"\}"}
-_SIGNS |= {"_": r"\_", "%": r"\%", "$": r"\$", "&": r"\&", "#": r"\#", '"': r"\prime\prime", "`": r"\prime"}
+_SIGNS = {"\\": r"\backslash", "~": r"\sim", "^": r"\hat{\ }", "<": "<", ">": ">", "|": "|", "{": r"\{", "}": r"\}"}
+_SIGNS |= {"_": r"\_", "%": r"\%", "$": r"\$", "&": r"\&", "#": r"\#", '"': "{}''", "`": r"\grave{\ }"}
 _SIGNS |= {"≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "±": r"\pm", "×": r"\times", "−": "-", "→": r"\to", "∞": r"\infty"}
 _SIGNS |= {"°": r"{}^\circ", "·": r"\cdot", "²": "{}^2", "³": "{}^3", "–": r"\text{--}", "’": r"\text{'}"} | _COMMANDS
 
@@ -41,7 +44,9 @@ _ITALIC_WIDTHS = {
 _UPRIGHT_WIDTHS = {
     **_widths(ascii_lowercase, "50 56 45 56 45 39 52 56 28 31 53 28 84 56 50 56 53 40 40 39 56 55 74 53 55 45"),
     **_widths(ascii_uppercase, "75 71 73 77 69 66 79 75 37 52 78 63 92 75 78 69 78 74 56 73 75 77 105 75 78 62"),
-    **_widths("0123456789_.,;:'!|[]()/- ı", "50 50 50 50 50 50 50 50 50 50 50 28 28 28 28 28 34 28 34 34 39 39 50 34 34 28"),
+    **_widths(
+        "0123456789_.,;:'!|[]()/- ı", "50 50 50 50 50 50 50 50 50 50 50 28 28 28 28 28 34 28 34 34 39 39 50 34 34 28"
+    ),
 }
 
 
@@ -99,7 +104,7 @@ def _spelt(character: str) -> str | None:
     """A character in LaTeX's text mode, with no package."""
     if character.isascii():
         return character
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if not (base.isascii() or base in _LETTERS) or not all(mark in _ACCENTS for mark in marks):
         return None
     text = _LETTERS.get(base, r"\i" if base == "i" and marks and marks[0] < "\u0320" else base)

@@ -28,7 +28,7 @@ from fgsym.render.style import Style
 
 # The first letter of each that the model leaves free is used.
 _LETTERS = {
-    "message": "μmνη",
+    "message": "μνη",
     "total": "ZΩΞ",
     "probability": "pPπ",
     "potential": "ψΨχ",

@@ -27,7 +27,9 @@ class Numbers:
         if not self.is_one_piece(numerator, denominator):
             above, below = digits(str(numerator)), digits(str(denominator))
             return row(above, SLASH, below) if inline else Fraction(above, below, small=denominator < 10 > numerator)
-        return self._decimal(_context(10 * _MOST_EXACT_DIGITS).divide(numerator, denominator), _MOST_EXACT_DIGITS, Decimal(0))
+        return self._decimal(
+            _context(10 * _MOST_EXACT_DIGITS).divide(numerator, denominator), _MOST_EXACT_DIGITS, Decimal(0)
+        )
 
     def real(self, number: Real) -> Maths:
         value = Decimal(number.value) if number.fits else _context(17).exp(Decimal(number.log))
@@ -38,7 +40,9 @@ class Numbers:
             return row(NEGATIVE, INFINITY)
         size = abs(number.log) if abs(number.log) > 1e-15 else 0.0
         significant = _SIGNIFICANT + max(0, math.floor(math.log10(size or 1)))
-        return row(NEGATIVE if number.log < 0 < size else None, self._decimal(Decimal(size), 1, Decimal(0), significant))
+        return row(
+            NEGATIVE if number.log < 0 < size else None, self._decimal(Decimal(size), 1, Decimal(0), significant)
+        )
 
     def _decimal(self, value: Decimal, most_exact: int, noise: Decimal, significant: int = _SIGNIFICANT) -> Maths:
         context = _context(most_exact)

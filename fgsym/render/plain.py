@@ -14,7 +14,6 @@ from fgsym.render.maths import (
     Root,
     Row,
     Script,
-    parts,
     slashed,
 )
 

@@ -39,7 +39,9 @@ class Writer:
 
     def _inline(self, part: Inline) -> str:
         if isinstance(part, str):
-            return escape(part) if self.medium == "html" else part.replace("–", "--") if self.medium == "latex" else part
+            return (
+                escape(part) if self.medium == "html" else part.replace("–", "--") if self.medium == "latex" else part
+            )
         if isinstance(part, Reference):
             number = f"({self.numbers[part.key]})"
             link = f'<a href="#{part.key}">{number}</a>'
@@ -47,7 +49,10 @@ class Writer:
         if self.medium == "latex":
             # TeX breaks inline mathematics at relations and operators, but must be told that it may at commas.
             pieces = _broken_at_commas(part, self.page)
-            return " ".join(self.fitted(f"${latex.to_latex(piece)}$", latex.width(piece) > self.page.width) for piece in pieces)
+            return " ".join(
+                self.fitted(f"${latex.to_latex(piece)}$", latex.width(piece) > 0.8 * self.page.width)
+                for piece in pieces
+            )
         return {"html": "<math>{}</math>", "markdown": "${}$"}.get(self.medium, "{}").format(self.maths(part))
 
     def fitted(self, text: str, overflows: bool) -> str:

@@ -44,7 +44,9 @@ def check_rows(oracle, generated, rng, soft=()):
         return evidence, {name: [float(row[1][name]) for row in chosen] for name in "pqa" * oracle.is_symbolic()}
 
     def at(row):
-        oracle.factors |= {f"soft_{name}": ([name], {(k,): str(x) for k, x in enumerate(row[2][name])}) for name in soft}
+        oracle.factors |= {
+            f"soft_{name}": ([name], {(k,): str(x) for k, x in enumerate(row[2][name])}) for name in soft
+        }
         return {"evidence": row[0], "point": row[1]}
 
     expected = [log(oracle.z(**at(row))) for row in rows]
@@ -53,11 +55,15 @@ def check_rows(oracle, generated, rng, soft=()):
         evidence, params = arguments(possible)
         marginals, (best, log_values) = generated.marginals(evidence, params), generated.most_probable(evidence, params)
         for k, row in enumerate(possible):
-            alone = generated.marginals(*({name: np.array(x[k]).tolist() for name, x in d.items()} for d in (evidence, params)))
+            alone = generated.marginals(
+                *({name: np.array(x[k]).tolist() for name, x in d.items()} for d in (evidence, params))
+            )
             for name in oracle.hidden:
                 marginal = np.array(oracle.marginal(name, **at(row)), float)
                 np.testing.assert_allclose(alone[name], marginal, rtol=1e-9, atol=1e-305)
-                np.testing.assert_allclose(np.broadcast_to(marginals[name], (len(possible), len(marginal)))[k], alone[name], atol=1e-305)
+                np.testing.assert_allclose(
+                    np.broadcast_to(marginals[name], (len(possible), len(marginal)))[k], alone[name], atol=1e-305
+                )
             states = row[0] | {name: int(np.broadcast_to(best[name], len(possible))[k]) for name in oracle.hidden}
             largest = log(oracle.maximum(**at(row)))
             assert np.broadcast_to(log_values, len(possible))[k] == pytest.approx(largest, abs=1e-9)

@@ -1,4 +1,7 @@
-"""The helpers of generated code. A generated module gets a copy of those that it uses, so they need only numpy."""
+"""The helpers of generated code.
+
+A generated module gets a copy of those that it uses, so they need only numpy.
+"""
 
 import ast
 import re
@@ -18,7 +21,8 @@ def _definitions() -> dict[str, tuple[str, set[str]]]:
         lines = source.splitlines()
         for node in ast.parse(source).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                name, first = node.name, min(part.lineno for part in (node, *node.decorator_list))
+                name = node.name
+                first = min(part.lineno for part in (node, *node.decorator_list))
             elif isinstance(node, ast.Assign):
                 name, first = ast.unparse(node.targets[0]), node.lineno
             else:
@@ -33,7 +37,7 @@ def helper_names() -> set[str]:
 
 
 def helpers_for(code: str) -> tuple[list[str], set[str]]:
-    """The source of the helpers that some code needs, and every name that they and the code use."""
+    """The source of the helpers that some code needs, and every name in use."""
     definitions = _definitions()
     used = set(_WORD.findall(code))
     pending = list(used & definitions.keys())

@@ -1,7 +1,8 @@
 """Products and sums of tables that cannot underflow.
 
-The generator bounds the entries of every array, and calls `rescale` before a product could leave the range of
-float64. A table whose own entries are too far apart for that becomes `Wide`, and the same code runs on logarithms.
+The generator bounds the entries of every array, and calls `rescale` before a product
+could leave the range of float64. A table whose own entries are too far apart for that
+becomes `Wide`, and the same code runs on logarithms.
 """
 
 import math
@@ -39,19 +40,24 @@ class Wide:
     __rmul__ = __mul__
 
     def __matmul__(self, other: Any) -> "Wide":
-        return np.einsum("ab,b...->a...", self, other)
+        return Wide.einsum("ab,b...->a...", self, other)
 
     def __rmatmul__(self, other: Any) -> "Wide":
-        return np.einsum("ab,b...->a...", other, self)
+        return Wide.einsum("ab,b...->a...", other, self)
 
     def __array_function__(self, _: Any, __: Any, args: Any, ___: Any) -> "Wide":
-        """np.einsum of two tables, the only numpy function that meets one."""
-        inputs, kept = args[0].replace("...", "Z").split("->")
+        """np.einsum is the only numpy function that meets one."""
+        return Wide.einsum(*args)
+
+    @staticmethod
+    def einsum(subscripts: str, *tables: Any) -> "Wide":
+        inputs, kept = subscripts.replace("...", "Z").split("->")
         axes = "".join(sorted(set(inputs) - set(kept + ","))) + kept
         total = 0.0
-        for own, table in zip(inputs.split(","), args[1:], strict=True):
+        for own, table in zip(inputs.split(","), tables, strict=True):
             moved = log(table).transpose([own.index(a) for a in axes if a in own])
-            total = total + moved[tuple(slice(None) if a in own else None for a in axes)]
+            spread = tuple(slice(None) if a in own else None for a in axes)
+            total = total + moved[spread]
         return Wide(total).sum(tuple(range(len(axes) - len(kept))))
 
     def sum(self, axes: Any) -> "Wide":
@@ -145,7 +151,7 @@ def matmul_layout(subscripts: str) -> tuple[Any, ...]:
 def einsum_by_matmul(subscripts: str, first: Any, second: Any) -> Any:
     """np.einsum of two large tables, done by BLAS."""
     if isinstance(first, Wide) or isinstance(second, Wide):
-        return np.einsum(subscripts, first, second)
+        return Wide.einsum(subscripts, first, second)
     order_a, order_b, order_out, stack, left, inner = matmul_layout(subscripts)
     a, b = first.transpose(order_a), second.transpose(order_b)
     rows, columns = a.shape[stack : stack + left], b.shape[stack + inner :]

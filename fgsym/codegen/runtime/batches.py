@@ -17,7 +17,7 @@ def run_in_pieces(
     results = np.empty((height, rows))
     for start in range(0, rows, most_rows):
         part = slice(start, min(start + most_rows, rows))
-        own = [x if type(x) is int or x.shape[-1] == 1 else x[..., part] for x in inputs]
+        own = [x if np.shape(x)[-1:] != (rows,) else x[..., part] for x in inputs]
         results[:, part] = sweep(part.stop - start, own)
     return results
 

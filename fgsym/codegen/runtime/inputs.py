@@ -108,7 +108,8 @@ class Inputs:
                         arrays.append(position)
                         continue
                 array = spec.read(name, value)
-                batches.append((len(arrays), array.shape[: array.ndim - len(spec.shape)]))
+                own = array.shape[: array.ndim - len(spec.shape)]
+                batches.append((len(arrays), own))
                 arrays.append(array)
         if not batches:
             return (), arrays
@@ -145,7 +146,7 @@ def tabulate(name: str, shape: Any, entries: list[Any], logs: bool = False) -> A
     for position, entry in enumerate(entries):
         table[position] = entry
     if not (table.max() < np.inf and (logs or table.min() >= 0)):
-        raise ValueError(f"these parameters make {name} negative, infinite or undefined")
+        raise ValueError(f"these parameters make {name} negative or not finite")
     table = table.reshape(*shape, -1)
     return Wide(table) if logs else table
 

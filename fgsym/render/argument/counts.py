@@ -8,7 +8,7 @@ from fgsym.model.variables import Variable
 from fgsym.plan.steps import Contract
 from fgsym.render import maths
 from fgsym.render.argument.terms import Terms
-from fgsym.render.document import Block, Heading, Tabular, say
+from fgsym.render.document import Block, Heading, Inline, Tabular, say
 from fgsym.render.maths import Maths, Script, digits, row
 from fgsym.render.numbers import Numbers
 
@@ -53,14 +53,15 @@ def counts(terms: Terms, steps: Iterable[Contract]) -> Iterator[Block]:
     is_general = any(degree for pair in rows.values() for count in pair for degree in count)
     header = ["", "Comparisons", "Sums"] if terms.in_logs else ["", "Sums", "Products"]
     yield Heading(["Operations"])
-    general = [", where a variable with no stated domain has ", states, " states"] if is_general else []
+    general: list[Inline] = [", where a variable with no stated domain has ", states, " states"] if is_general else []
     extent = "up to the last maximum" if terms.in_logs else "before normalising"
     yield say(f"The table counts the operations {extent}", *general, ".")
     yield Tabular(header, [(name, [_written(count, states) for count in pair]) for name, pair in rows.items()])
 
 
 def _written(count: Count, states: Maths) -> Maths:
-    numbers, written = Numbers(prefers_decimals=False), []
+    numbers = Numbers(prefers_decimals=False)
+    written: list[Maths] = []
     for degree, times in sorted(count.items(), reverse=True):
         if times:
             power = None if not degree else states if degree == 1 else Script(states, above=digits(str(degree)))

@@ -1,5 +1,6 @@
 """Each message, by its rule and then its value."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
@@ -63,7 +64,8 @@ class MessageSection:
             yield Display(sweeps[1])
 
     def _conventions(self) -> list[Inline]:
-        terms, text = self._terms, []
+        terms = self._terms
+        text: list[Inline] = []
         trivial = [step for step in self.steps if step not in self.keys and step.node and step.node.kind == "variable"]
         leaves = list(dict.fromkeys(s.node for s in trivial if s.node and s.node.scope and len(s.node.neighbours) == 1))
         constant = digits("0" if terms.in_logs else "1")
@@ -72,11 +74,19 @@ class MessageSection:
         elif leaves:
             noun, verb = ("leaves", "send") if len(leaves) > 1 else ("leaf", "sends")
             text += [f"The {noun} ", *listed(map(terms.node, leaves)), f" {verb} the constant ", constant, ". "]
+        plan = terms.plan
+        uses = Counter(variable for factor in plan.graph.factors.values() for variable in factor.scope)
+        if any(len(plan.tree.of_variable[variable].neighbours) < uses[variable] for variable in plan.observed):
+            text += ["An observed variable is fixed, and so cuts each cycle through it. "]
         if any(terms.inputs(step) for step in trivial):
             text += ["A variable that receives only one other message passes it on unchanged. "]
         if any(step.role == "partial" and step in self.keys for step in self.steps):
             text += ["A node with many neighbours shares partial results ", terms.notation.letters["partial"]]
             text += [" among its messages. "]
+        if any(
+            v not in s.recipient.scope and v not in plan.observed for s in self.steps if s.recipient for v in s.scope
+        ):
+            text += ["For a joint marginal, messages keep the queried variables as further arguments. "]
         if self._values.has_names:
             text += ["Long parts are named as they arise. "]
         return text
@@ -101,7 +111,9 @@ class MessageSection:
         return stated
 
     def _repeats_an_abstract_factor(self, step: Contract) -> bool:
-        return not step.eliminated and all(isinstance(s, Restrict) and s.factor.is_abstract for s in self._terms.inputs(step))
+        return not step.eliminated and all(
+            isinstance(s, Restrict) and s.factor.is_abstract for s in self._terms.inputs(step)
+        )
 
     def _term_by_term(self, step: Contract) -> list[Equation]:
         """Each entry of a small message, with its sum written out."""
@@ -117,7 +129,11 @@ class MessageSection:
                 for rest in product(*(range(variable.size) for variable in step.eliminated))
             ]
             addends = [terms.times(terms.factors_of(step, states)) for states in assignments]
-            spelt = row(maths.function("max"), fenced(joined(COMMA, addends), "{")) if terms.in_logs else joined(PLUS, addends)
+            spelt = (
+                row(maths.function("max"), fenced(joined(COMMA, addends), "{"))
+                if terms.in_logs
+                else joined(PLUS, addends)
+            )
             links = [(EQUALS, spelt)]
             if self.shows_values:
                 links.append(values.link(partial(values.entry, table[index], terms.in_logs)))
@@ -134,7 +150,7 @@ class MessageSection:
             return []
         names = [terms.name(step, {step.scope[0]: position}) for position in range(2)]
         in_logs = terms.in_logs or kind == "log-ratio"
-        definition = joined(maths.MINUS, names) if terms.in_logs else Fraction(*names)
+        definition = joined(maths.MINUS, names) if terms.in_logs else Fraction(names[0], names[1])
         if in_logs and not terms.in_logs:
             definition = row(maths.function("ln"), definition)
         letter = terms.notation.letters["log-ratio" if in_logs else "ratio"]
@@ -147,7 +163,11 @@ class MessageSection:
             return frozenset()
         if step not in self._lights:
             node = step.node
-            own = [node.key, *(factor.name for factor in node.factors), *(v.name for v in step.eliminated)] if node else []
+            own = (
+                [node.key, *(factor.name for factor in node.factors), *(v.name for v in step.eliminated)]
+                if node
+                else []
+            )
             behind = (self._lit(found) for found in step.inputs if isinstance(found, Contract))
             self._lights[step] = frozenset(own).union(*behind)
         return self._lights[step]

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 
 from fgsym.codegen.evaluate import Real
-from fgsym.model.graph import Factor
+from fgsym.model.graph import Entries, Factor
 from fgsym.model.variables import Variable
 from fgsym.plan.tree import entries
 from fgsym.render import maths, names
@@ -21,7 +21,7 @@ from fgsym.render.latex import width
 from fgsym.render.maths import COMMA, DOTS, EQUALS, IN, TIMES, Glyph, Maths, applied, fenced, joined, row
 
 _MOST_FACTORS = 60
-_MOST_TABLES = 16
+_MOST_TABLES = 24
 _MOST_SLICES = 4
 _MOST_STATES = 6
 _MOST_PARAMETERS = 24
@@ -61,9 +61,12 @@ def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
 
 
 def _domains(terms: Terms) -> list[Inline]:
-    notation, groups = terms.notation, {}
+    notation = terms.notation
+    groups: dict[tuple[str, ...] | None, list[Variable]] = {}
     variables = terms.plan.graph.variables.values()
-    for variable in variables:
+    stems = dict.fromkeys(variable.name.rstrip("0123456789") for variable in variables)
+    rank = {stem: position for position, stem in enumerate(stems)}
+    for variable in sorted(variables, key=lambda variable: rank[variable.name.rstrip("0123456789")]):
         groups.setdefault(variable.labels, []).append(variable)
     if len(groups) > 5 or sum(len(maths.parts(notation.variables(group))) for group in groups.values()) > 40:
         sizes = [variable.size for variable in variables if variable.is_finite]
@@ -98,7 +101,7 @@ def _states(variable: Variable, terms: Terms) -> list[Inline]:
     return [fenced(joined(COMMA, states), "{")]
 
 
-def _entries(factor: Factor, values: Values) -> NDArray[Any]:
+def _entries(factor: Factor, values: Values) -> Entries:
     if not values.is_numeric or factor.digits is None:
         return factor.forms
     reals = (Real(value, math.log(value) if value else -math.inf) for value in factor.table.ravel().tolist())
@@ -111,7 +114,11 @@ def _table(factor: Factor, terms: Terms, values: Values) -> list[Equation]:
         return []
     is_small = entries(factor.axes[:-2]) <= _MOST_SLICES and entries(factor.axes) <= 2 * MOST_ENTRIES
     if factor.formula is not None and not (factor.has_cases and is_small):
-        return [Equation(terms.factor(factor, factor.scope), [values.link(lambda: values.formulas.expression(factor.formula))])]
+        return [
+            Equation(
+                terms.factor(factor, factor.scope), [values.link(lambda: values.formulas.expression(factor.formula))]
+            )
+        ]
     if not is_small:
         return []
     # A conditional keeps its child and its last parent free, and any other factor its last two arguments.
@@ -139,15 +146,17 @@ def _unprinted(factors: Sequence[Factor], terms: Terms, are_many: bool) -> list[
 
 
 def _parameters(terms: Terms, values: Values) -> list[Inline]:
-    graph, notation, groups = terms.plan.graph, terms.notation, {}
-    for parameter in list(graph.parameters.values())[: _MOST_PARAMETERS * (len(graph.parameters) <= _MOST_PARAMETERS)]:
+    graph, notation = terms.plan.graph, terms.notation
+    groups: dict[Any, list[Maths]] = {}
+    for parameter in graph.parameters.values() if len(graph.parameters) <= _MOST_PARAMETERS else ():
         indices = joined(COMMA, map(names.letter, "ijklmn"[: len(parameter.shape)]))
         name = notation.name(parameter.name)
         groups.setdefault(parameter.domain, []).append(maths.Script(name, indices) if parameter.shape else name)
     clauses = [row(joined(COMMA, group), *_membership(domain, values)) for domain, group in groups.items()]
-    for name, value in graph.settings.items():
+    for fixed, value in graph.settings.items():
         if not value.shape:
-            clauses.append(row(notation.name(name), *values.link(lambda value=value: values.formulas.expression(value[()], inline=True))))
+            link = values.link(partial(values.formulas.expression, value[()], inline=True))
+            clauses.append(row(notation.name(fixed), *link))
     return ["Here ", *listed(clauses), ". "] if clauses else []
 
 
@@ -160,7 +169,16 @@ def _membership(domain: Any, values: Values) -> tuple[Glyph, Maths]:
     if domain.integer:
         if domain.low.is_finite:
             first = domain.low + domain.low_open
-            return IN, fenced(joined(COMMA, [write(first), *([DOTS, write(domain.high)] if domain.high.is_finite else [write(first + 1), DOTS])]), "{")
+            return IN, fenced(
+                joined(
+                    COMMA,
+                    [
+                        write(first),
+                        *([DOTS, write(domain.high)] if domain.high.is_finite else [write(first + 1), DOTS]),
+                    ],
+                ),
+                "{",
+            )
         return IN, Glyph("letter", r"\mathbb{Z}", "ℤ", 0.7)
     if domain.low.is_finite and domain.high.is_finite:
         opening = maths.parts(fenced(DOTS, "(" if domain.low_open else "["))[0]
@@ -197,7 +215,11 @@ def clusters(terms: Terms) -> Iterator[Block]:
     holding = [Equation(terms.node(cluster), [(EQUALS, terms.set_of(cluster.scope))]) for cluster in tree.clusters]
     yield Display(holding, side_by_side=True)
     products = [
-        Equation(terms.potential(c), [(EQUALS, joined(TIMES, (terms.factor(f, c.scope) for f in c.factors)))], f"potential-{c.name}")
+        Equation(
+            terms.potential(c),
+            [(EQUALS, joined(TIMES, (terms.factor(f, c.scope) for f in c.factors)))],
+            f"potential-{c.name}",
+        )
         for c in tree.clusters
         if len(c.factors) > 1
     ]

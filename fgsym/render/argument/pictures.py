@@ -41,7 +41,10 @@ class Pictures:
         return [Figure(scene)] if scene and scene.scale >= _SMALLEST_SCALE else []
 
     def graph(self, with_messages: bool = False) -> Scene:
-        shapes = [*map(self._variable, self._graph.variables.values()), *map(self._factor, self._graph.factors.values())]
+        shapes = [
+            *map(self._variable, self._graph.variables.values()),
+            *map(self._factor, self._graph.factors.values()),
+        ]
         bipartite = to_bipartite(self._graph)
         scene = self._scene(shapes, bipartite.edges, with_messages)
         widest = max(shape.size.real for shape in shapes)
@@ -64,7 +67,9 @@ class Pictures:
         return self._rooted(shapes, children, roots, with_messages=True)
 
     def expression(self) -> Scene:
-        terms, shapes, children = self._terms, [], {}
+        terms = self._terms
+        shapes: list[Shape] = []
+        children: dict[str, list[str]] = {}
 
         def add(kind: str, label: maths.Maths, below: Sequence[str] = ()) -> str:
             shapes.append(Shape(f"part {len(shapes)}", "leaf" if kind == "leaf" else "operation", label))
@@ -98,7 +103,9 @@ class Pictures:
         if node.kind == "factor":
             return self._factor(node.factors[0])
         name = self._terms.node(node)
-        described = maths.row(name, maths.Glyph("sign", r"\colon", ": ", 0.75), self._terms.notation.variables(node.scope))
+        described = maths.row(
+            name, maths.Glyph("sign", r"\colon", ": ", 0.75), self._terms.notation.variables(node.scope)
+        )
         return Shape(node.key, "cluster", described if width(described) <= _WIDEST_CLUSTER else name)
 
     def _scene(self, shapes: list[Shape], pairs: Iterable[tuple[str, str]], with_messages: bool) -> Scene:
@@ -128,11 +135,18 @@ class Pictures:
             return 2 * (shape.size.real + (shape.label_size.real if shape.kind == "factor" else 0)) + gap
 
         down = positions.of_rooted(children, roots, breadth)
-        upright = deepcopy(scene).arrange({k: complex(p.real, p.imag * (1.8 + gap)) for k, p in down.items()}, self._room, False)
+        upright = deepcopy(scene).arrange(
+            {k: complex(p.real, p.imag * (1.8 + gap)) for k, p in down.items()}, self._room, False
+        )
         if upright.scale > 0.85:
             return upright
         across = positions.of_rooted(children, roots, lambda _: 1.8 + gap)
-        levels = [max(by_key[k].size.real for k, p in across.items() if p.imag == d) for d in range(int(max(p.imag for p in across.values())) + 1)]
+        levels = [
+            max(by_key[k].size.real for k, p in across.items() if p.imag == d)
+            for d in range(int(max(p.imag for p in across.values())) + 1)
+        ]
         offsets = [2 * sum(levels[:depth]) + levels[depth] + depth * (gap + 0.6) for depth in range(len(levels))]
-        sideways = scene.arrange({k: complex(offsets[int(p.imag)], p.real) for k, p in across.items()}, self._room, False)
+        sideways = scene.arrange(
+            {k: complex(offsets[int(p.imag)], p.real) for k, p in across.items()}, self._room, False
+        )
         return max(upright, sideways, key=lambda found: found.scale)

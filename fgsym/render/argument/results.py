@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fgsym.codegen.evaluate import Real
+from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 from fgsym.plan.steps import Contract, Normalise, Step
 from fgsym.plan.tree import entries
@@ -25,7 +25,9 @@ _STAR = Glyph("sign", "*", "*", 0.5)
 class Results:
     """`roots` are the beliefs whose totals make up the model's. With no `keys`, no messages were shown."""
 
-    def __init__(self, terms: Terms, values: Values, roots: Sequence[Contract], keys: Mapping[Step, str] | None) -> None:
+    def __init__(
+        self, terms: Terms, values: Values, roots: Sequence[Contract], keys: Mapping[Step, str] | None
+    ) -> None:
         self._terms, self._values, self._roots, self._keys = terms, values, roots, keys
         self._solution, self._plan = values.solution, terms.plan
         factors = self._plan.graph.factors.values()
@@ -48,9 +50,14 @@ class Results:
         if self._keys is None:
             yield say(f"By the sum-product rule{rows},")
         elif references:
-            yield say(f"The marginal is the normalised {'product' if len(references) > 1 else 'form'} of ", *references, f"{rows}:")
+            yield say(
+                f"The marginal is the normalised {'product' if len(references) > 1 else 'form'} of ",
+                *references,
+                f"{rows}:",
+            )
         elif marginals:
-            yield say(f"{'Each' if len(marginals) > 1 else 'The'} marginal is the normalised product of what its node receives{rows}:")
+            article = "Each" if len(marginals) > 1 else "The"
+            yield say(f"{article} marginal is the normalised product of what its node receives{rows}:")
         else:
             yield say("Every variable is observed, so")
         yield Display(equations)
@@ -93,16 +100,18 @@ class Results:
             return [head, *values.stated(Equation(name(), []), name, step.scope, table)]
         return values.stated(head, name, step.scope, table)
 
-    def _over_z(self, step: Normalise, marginal: NDArray[Any]) -> Link | None:
+    def _over_z(self, step: Normalise, marginal: Entries) -> Link | None:
         """The belief as a column, where dividing it by Z would cancel nothing and only repeat Z in every row."""
-        if self._solution.is_numeric or self._solution.total.size < 4:  # type: ignore[union-attr]
+        if isinstance(total := self._solution.total, Real) or total.is_number:
             return None
         belief = self._solution.values.table(step.belief)
         longest = max(entry.size for entry in marginal.flat)
-        if belief.ndim == 0 or longest < max(entry.size for entry in belief.flat) + 2:
+        if belief.ndim == 0 or longest < max(entry.size for entry in belief.flat) + min(total.size, 2):
             return None
         link = self._values.array(belief)
-        fits = link and isinstance(link[1], maths.Matrix) and self._values.page.fits(row(link[1], maths.QUAD, maths.QUAD))
+        fits = (
+            link and isinstance(link[1], maths.Matrix) and self._values.page.fits(row(link[1], maths.QUAD, maths.QUAD))
+        )
         return link if fits else None
 
     def _total_equations(self, name: Maths) -> list[Equation]:
@@ -115,7 +124,8 @@ class Results:
             if 0 < len(parts) <= MOST_ENTRIES:
                 head.links.append((EQUALS, terms.times(parts if len(parts) == 1 else map(terms.bracketed, parts))))
         if self._shows_values or not head.links:
-            head.links.append(values.link(partial(values.entry, self._solution.total, terms.in_logs)))
+            total = values.unnamed(self._solution.total)
+            head.links.append(values.link(partial(values.entry, total, terms.in_logs)))
         return [head, *values.definitions()]
 
     def maximum(self, sweep: Sequence[Contract]) -> Iterator[Block]:
@@ -131,7 +141,9 @@ class Results:
             states = [Equation(self._best([v]), [(EQUALS, terms.notation.state(v, k))]) for v, k in assignment.items()]
             yield Display(states, side_by_side=True)
         if assignment is None:
-            yield say("Which states reach it depends on the ", "factors." if self._is_abstract else "values of the symbols.")
+            yield say(
+                "Which states reach it depends on the ", "factors." if self._is_abstract else "values of the symbols."
+            )
 
     def _back_track(self, steps: Sequence[Contract]) -> Iterator[Block]:
         terms = self._terms
@@ -145,8 +157,17 @@ class Results:
         for step in reversed(steps):
             track.append((step.eliminated, self._pointer_name(step, [self._best([v]) for v in step.scope])))
         if track:
-            yield say("Following the back-pointers from the root keeps the states consistent, even under ties:" if steps else "It is reached at")
-            yield Display([Equation(self._best(found), [(EQUALS, rule), *self._states(found, self._solution.assignment)]) for found, rule in track])
+            yield say(
+                "Following the back-pointers from the root keeps the states consistent, even under ties:"
+                if steps
+                else "It is reached at"
+            )
+            yield Display(
+                [
+                    Equation(self._best(found), [(EQUALS, rule), *self._states(found, self._solution.assignment)])
+                    for found, rule in track
+                ]
+            )
 
     def _pointer(self, step: Contract) -> Equation:
         terms = self._terms

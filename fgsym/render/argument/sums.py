@@ -42,7 +42,8 @@ def distribution(terms: Terms, page: Page, belief: Contract) -> Iterator[Block]:
         yield say(
             *opening,
             f"By definition, the {'maximum' if is_max else 'marginal'} runs over all states of {len(hidden):,} other ",
-            f"variable{'s' * (len(hidden) > 1)}. Each {law} that do not depend on its variable, and what it encloses is a message.",
+            f"variable{'s' * (len(hidden) > 1)}. Each {law} that do not depend on its variable, ",
+            "and what it encloses is a message.",
         )
         return
     definition = terms.over(hidden, terms.times(map(terms.name, factors)), belief.scope)
@@ -50,11 +51,13 @@ def distribution(terms: Terms, page: Page, belief: Contract) -> Iterator[Block]:
     forms = [*stages, *_pushed_inward(terms, page, belief)]
     # With one sum in all there is nothing to move, and the definition is already the message.
     has_moved = any(isinstance(step, Contract) and 0 < len(step.eliminated) < len(hidden) for step in steps)
-    has_moved = has_moved or len(terms.inputs(belief)) > 1 and not belief.eliminated
+    has_moved = has_moved or (len(terms.inputs(belief)) > 1 and not belief.eliminated)
     forms = list(dict.fromkeys([definition, *forms] if has_moved else forms))
     if is_max:
         whole = terms.over(plan.tree.ordered((*belief.scope, *hidden)), terms.times(map(terms.name, factors)))
-        equation = Equation(whole, [(EQUALS, terms.over(belief.scope, form)) for form in forms[has_moved:]], "distributed")
+        equation = Equation(
+            whole, [(EQUALS, terms.over(belief.scope, form)) for form in forms[has_moved:]], "distributed"
+        )
     else:
         links = [(EQUALS if position else PROPORTIONAL, form) for position, form in enumerate(forms)]
         equation = Equation(terms.probability(belief.scope), links, "distributed")
@@ -90,13 +93,17 @@ def _one_at_a_time(terms: Terms, steps: list[Step], factors: list[Restrict], hid
     for variable in [v for step in steps if isinstance(step, Contract) for v in reversed(step.eliminated)][:-1]:
         inside = [piece for piece in pieces if variable in piece[0]]
         scope = set().union(*(own for own, _ in inside)) - {variable}
-        moved = terms.over([variable], terms.times(written for _, written in inside), terms.plan.tree.ordered(scope))
+        moved = terms.over([variable], _product(terms, inside), terms.plan.tree.ordered(scope))
         waiting.remove(variable)
         is_progress = len(inside) < len(pieces)
-        pieces = [*(piece for piece in pieces if variable not in piece[0]), (scope, maths.fenced(moved, "["))]
+        pieces = [*(piece for piece in pieces if variable not in piece[0]), (scope, moved)]
         if is_progress:
-            stages.append(terms.over(waiting, terms.times(written for _, written in pieces)))
+            stages.append(terms.over(waiting, _product(terms, pieces)))
     return stages
+
+
+def _product(terms: Terms, pieces: list[tuple[set[Variable], Maths]]) -> Maths:
+    return terms.times(written if len(pieces) == 1 else terms.bracketed(written) for _, written in pieces)
 
 
 def _subtrees(terms: Terms, steps: list[Step]) -> Iterator[Block]:
@@ -118,7 +125,9 @@ def _subtrees(terms: Terms, steps: list[Step]) -> Iterator[Block]:
         names[step] = applied(head, map(terms.notation.variable, (*step.scope, *hidden)))
         products.append(Equation(terms.logged(names[step]), [(EQUALS, written)]))
         if not is_variable and hidden:
-            sums.append(Equation(terms.name(step), [(EQUALS, terms.over(hidden, terms.logged(names[step]), step.scope))]))
+            sums.append(
+                Equation(terms.name(step), [(EQUALS, terms.over(hidden, terms.logged(names[step]), step.scope))])
+            )
     if not sums:
         return
     yield Heading(["Subtrees"])

@@ -1,6 +1,7 @@
 """The steps of a plan as mathematics: their names, the rules that define them, and the sums that they stand for."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 
 from fgsym.model.graph import Factor
 from fgsym.model.variables import Variable
@@ -8,6 +9,7 @@ from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Contract, Observe, Restrict, Step, in_order
 from fgsym.plan.tree import Node
 from fgsym.render import maths
+from fgsym.render.latex import width
 from fgsym.render.maths import (
     COMMA,
     EQUALS,
@@ -30,8 +32,12 @@ from fgsym.render.maths import (
 from fgsym.render.notation import Notation, conditional
 
 States = Mapping[Variable, int]
+_NONE: States = MappingProxyType({})
 _MOST_SEPARATE_SUMS = 4
 _MOST_LISTED = 4
+# In ems, under a sum.
+_WIDEST_SHORT_NAME, _WIDEST_RANGE = 1.6, 9
+THIN = Glyph("sign", r"\,", "", 0.17)
 
 
 class Terms:
@@ -50,7 +56,10 @@ class Terms:
     def node(self, node: Node) -> Maths:
         if node.kind != "cluster":
             return self.notation.name(node.name)
-        return Either(Script(self._letters["cluster"], digits(node.name[1:])), digits(self._letters["cluster"].text + node.name[1:]))
+        return Either(
+            Script(self._letters["cluster"], digits(node.name[1:])),
+            digits(self._letters["cluster"].text + node.name[1:]),
+        )
 
     def argument(self, variable: Variable, scope: Sequence[Variable], states: States, named: bool = False) -> Maths:
         """A variable of the scope stands for itself unless `states` has it, and any other for its observed state."""
@@ -60,11 +69,13 @@ class Terms:
         state = self.notation.state(variable, position)
         return row(self.notation.variable(variable), EQUALS, state) if named else state
 
-    def factor(self, factor: Factor, scope: Sequence[Variable], states: States = {}) -> Maths:
+    def factor(self, factor: Factor, scope: Sequence[Variable], states: States = _NONE) -> Maths:
         named = factor.is_conditional and self.notation.is_network
-        return self.notation.factor(factor, [self.argument(variable, scope, states, named) for variable in factor.scope])
+        return self.notation.factor(
+            factor, [self.argument(variable, scope, states, named) for variable in factor.scope]
+        )
 
-    def potential(self, cluster: Node, states: States = {}) -> Maths:
+    def potential(self, cluster: Node, states: States = _NONE) -> Maths:
         """The product of a cluster's factors, by name."""
         used = [variable for variable in cluster.scope if any(variable in factor.scope for factor in cluster.factors)]
         name = Script(self._letters["potential"], digits(cluster.name[1:]))
@@ -75,7 +86,7 @@ class Terms:
         assert step.node and step.recipient
         return Script(letter, row(self.node(step.node), maths.TO, self.node(step.recipient)))
 
-    def name(self, step: Step, states: States = {}) -> Maths:
+    def name(self, step: Step, states: States = _NONE) -> Maths:
         """A step as it stands in the rule of a later one."""
         if isinstance(step, Restrict):
             return self.logged(self.factor(step.factor, step.scope, states))
@@ -112,7 +123,7 @@ class Terms:
                 self._inputs[own] = [shown for found in passed_on for shown in found]
         return self._inputs[step]
 
-    def factors_of(self, step: Contract, states: States = {}) -> list[Maths]:
+    def factors_of(self, step: Contract, states: States = _NONE) -> list[Maths]:
         """What a rule multiplies. The factors of a cluster go by one name."""
         inputs = self.inputs(step)
         if step.node and len(step.node.factors) > 1 and step.role != "partial":
@@ -120,7 +131,7 @@ class Terms:
             return [self.logged(self.potential(step.node, states)), *others]
         return [self.name(found, states) for found in inputs]
 
-    def rule(self, step: Contract, states: States = {}) -> Maths:
+    def rule(self, step: Contract, states: States = _NONE) -> Maths:
         mentioned = {variable for found in self.inputs(step) for variable in found.scope}
         kept = step.scope if mentioned.issuperset(step.eliminated) and not states else ()
         return self.over(step.eliminated, self.times(self.factors_of(step, states)), kept)
@@ -155,30 +166,40 @@ class Terms:
         is_open = any(isinstance(part, Operator) or (sums_too and part == PLUS) for part in outermost(body))
         return fenced(body, "[") if is_open else body
 
-    def over(self, variables: Sequence[Variable], body: Maths, kept: Sequence[Variable] = (), sign: Glyph | None = None) -> Maths:
+    def over(
+        self, variables: Sequence[Variable], body: Maths, kept: Sequence[Variable] = (), sign: Glyph | None = None
+    ) -> Maths:
         """The sum or maximum over some variables. The summary style names those that are `kept` in their place."""
         if not variables:
             return body
         sign = sign or (maths.MAX if self.in_logs else maths.SUM)
         if PLUS in outermost(body) or any(isinstance(x, Brace) and PLUS in outermost(x.body) for x in outermost(body)):
             body = fenced(body, "[")
-        if self.notation.style.sums == "summary" and 0 < len(kept) <= _MOST_LISTED and sign != maths.ARG_MAX:
-            others = self.notation.variables(kept)
+        others = self.notation.variables(kept)
+        if self.notation.style.sums == "summary" and kept and width(others) <= _WIDEST_RANGE and sign != maths.ARG_MAX:
             return row(Operator(sign, row(maths.EXCEPT, others if len(kept) == 1 else fenced(others, "{"))), body)
-        if sign == maths.SUM and len(variables) <= _MOST_SEPARATE_SUMS:
-            return row(*(Operator(sign, self.notation.variable(variable)) for variable in variables), body)
-        together = self.notation.variables(variables)
-        if len(maths.parts(together)) < 2 * _MOST_LISTED or sign == maths.ARG_MAX:
+        each, together = (
+            [self.notation.variable(variable) for variable in variables],
+            self.notation.variables(variables),
+        )
+        are_short = all(width(name) <= _WIDEST_SHORT_NAME for name in each)
+        if sign == maths.SUM and are_short and len(each) <= _MOST_SEPARATE_SUMS:
+            return row(*(Operator(sign, name) for name in each), body)
+        if width(together) <= _WIDEST_RANGE:
             return row(Operator(sign, together), body)
-        return row(*(Operator(sign, self.notation.variable(variable)) for variable in variables), body)
+        if sign == maths.ARG_MAX:
+            return row(sign, body)  # the left side of its equation lists the variables
+        return row(*(part for name in each for part in (Operator(sign, name), THIN)), body)
 
     def evidence(self) -> list[Maths]:
         return [self.argument(variable, (), {}, named=True) for variable in self.plan.observed]
 
-    def probability(self, query: Sequence[Variable], states: States = {}) -> Maths:
+    def probability(self, query: Sequence[Variable], states: States = _NONE) -> Maths:
         """`p(x | y = 1)`. Long evidence goes by one letter."""
         outcomes = (self.argument(variable, query, states, named=True) for variable in query)
-        return conditional(self._letters["probability"], outcomes, [EVIDENCE] if self.has_long_evidence else self.evidence())
+        return conditional(
+            self._letters["probability"], outcomes, [EVIDENCE] if self.has_long_evidence else self.evidence()
+        )
 
     def set_of(self, variables: Sequence[Variable]) -> Maths:
         return fenced(joined(COMMA, map(self.notation.variable, variables)), "{")

@@ -7,10 +7,10 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.solution import Entry, Solution
+from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 from fgsym.plan.steps import Contract
 from fgsym.render.argument.terms import States, Terms
@@ -64,12 +64,19 @@ class Values:
             return self.formulas.logarithm(entry, inline)
         return self.formulas.form(entry, inline=inline and entry.is_number)
 
-    def ratio(self, first: Entry, second: Entry, in_logs: bool) -> Maths:
+    def unnamed(self, entry: Entry) -> Entry:
+        """An entry that is only a new name, as what it names."""
+        if isinstance(entry, Real) or entry.size > 1 or entry.is_number or list(entry.powers.values()) != [1]:
+            return entry
+        [name] = entry.powers
+        return entry if name in self._defined else self.solution.definitions.forms.get(name, entry)
+
+    def ratio(self, first: Any, second: Any, in_logs: bool) -> Maths:
         """The ratio of two entries that are not zero, or its logarithm."""
-        if isinstance(first, Real) or isinstance(second, Real):
-            difference = np.subtract(*map(self.solution.logarithm, (first, second)))  # type: ignore[call-overload]
+        if isinstance(first, Real):
+            difference = first.log - second.log
             with np.errstate(over="ignore"):
-                return self.entry(Real(float(np.exp(difference)), float(difference)), in_logs)
+                return self.entry(Real(float(np.exp(difference)), difference), in_logs)
         self._pending += [first, second]
         ring = self.solution.graph.ring
         return self.formulas.log_ratio(first, second) if in_logs else self.formulas.form(ring.divide(first, second))
@@ -80,7 +87,7 @@ class Values:
         written = write()
         return ABOUT if self.numbers.rounded else EQUALS, written
 
-    def array(self, table: NDArray[Any], in_logs: bool = False) -> Link | None:
+    def array(self, table: Entries, in_logs: bool = False) -> Link | None:
         """A table as one entry, a column or a matrix, if it has such a shape and fits on a line."""
         if table.ndim == 0 or (len(set(table.flat)) == 1 and not self._is_short(table)):
             return self.link(lambda: self.entry(table.flat[0], in_logs))
@@ -96,7 +103,7 @@ class Values:
         return link if self.page.fits(link[1]) else None
 
     @staticmethod
-    def _is_short(table: NDArray[Any]) -> bool:
+    def _is_short(table: Entries) -> bool:
         """Whether a table whose entries are all equal is still clearer written out than as its one value."""
         entry = table.flat[0]
         return table.size <= 4 and (isinstance(entry, Real) or (entry.is_number and entry.coefficient != 1))
@@ -106,7 +113,7 @@ class Values:
         head: Equation,
         name: Callable[[States], Maths],
         scope: Sequence[Variable],
-        table: NDArray[Any],
+        table: Entries,
         in_logs: bool = False,
     ) -> list[Equation]:
         """An equation that ends in a table's value or, if that does not fit, is followed by one for each entry."""

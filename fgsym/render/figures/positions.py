@@ -5,8 +5,10 @@ from itertools import accumulate, count
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 
 Positions = dict[str, complex]
+Points = NDArray[np.complex128]
 
 _STARTS = 8
 _ROUNDS = 150
@@ -21,7 +23,7 @@ def of_graph(graph: nx.Graph, columns: int) -> Positions:
     order = {node: rank for rank, node in enumerate(graph)}
     for members in nx.connected_components(graph):
         component = nx.Graph()
-        component.add_nodes_from(sorted(members, key=order.__getitem__))
+        component.add_nodes_from((node, graph.nodes[node]) for node in sorted(members, key=order.__getitem__))
         component.add_edges_from(graph.edges(component))
         own = (nx.is_tree(component) and _on_grid(component, columns)) or _by_distances(component, columns)
         points = np.array(list(own.values()))
@@ -88,19 +90,35 @@ def _by_distances(graph: nx.Graph, columns: int) -> Positions:
         stress = (weights * (abs(points[:, None] - points) - distances) ** 2).sum()
         layouts.append((_crossings(points[edges]) + stress, points))
     best = min(layouts, key=lambda layout: round(layout[0], 6))[1]
+    best = _straightened(graph, nodes, best, edges)
     # Any edge may be made level, which also squares a symmetric graph with the page.
     turns = [turn * abs(along) / along for along in best[edges[:, 0]] - best[edges[:, 1]] for turn in (1, 1j)]
-    turned = min((best * turn for turn in turns), key=lambda p: 4 * max(np.ptp(p.real) + 1 - columns, 0) + np.ptp(p.imag))
+    turned = min(
+        (best * turn for turn in turns), key=lambda p: 4 * max(np.ptp(p.real) + 1 - columns, 0) + np.ptp(p.imag)
+    )
     return dict(zip(nodes, turned.tolist(), strict=True))
 
 
-def _crossings(segments: np.ndarray) -> int:
+def _straightened(graph: nx.Graph, nodes: list[str], points: Points, edges: NDArray[np.int64]) -> Points:
+    """Each factor of two variables halfway between them, where that crosses nothing and crowds nothing."""
+    for position, node in enumerate(nodes):
+        if graph.nodes[node]["kind"] == "factor" and graph.degree(node) == 2:
+            moved = points.copy()
+            moved[position] = points[[nodes.index(end) for end in graph[node]]].mean()
+            is_clear = np.sort(abs(moved - moved[position]))[1] > 0.6
+            points = moved if is_clear and _crossings(moved[edges]) <= _crossings(points[edges]) else points
+    return points
+
+
+def _crossings(segments: Points) -> int:
     start, end = segments[:, :1], segments[:, 1:]
     sides = ((start.T - start) / (end - start)).imag * ((end.T - start) / (end - start)).imag < -1e-9
     return int((sides & sides.T).sum()) // 2
 
 
-def of_rooted(children: Mapping[str, Sequence[str]], roots: Sequence[str], breadth: Callable[[str], float]) -> Positions:
+def of_rooted(
+    children: Mapping[str, Sequence[str]], roots: Sequence[str], breadth: Callable[[str], float]
+) -> Positions:
     """Each node as (place across, depth), over the middle of its children. `breadth` is the room that it needs."""
     walk = [(root, 0) for root in roots]
     for node, depth in walk:

@@ -1,0 +1,39 @@
+"""The worked cases in tests/cases, through the command line. Their values were confirmed by enumeration."""
+
+import json
+import re
+import tomllib
+from functools import reduce
+
+import pytest
+import sympy
+
+from tests.helpers import ROOT
+
+
+def runs(group):
+    return [
+        pytest.param(path.parent, run, id=f"{path.parent.name}-{number}")
+        for path in sorted((ROOT / "tests" / "cases" / group).glob("*/case.toml"))
+        for number, run in enumerate(tomllib.loads(path.read_text(encoding="utf-8"))["run"], 1)
+    ]
+
+
+def value(text, point):
+    """An answer at a point. Names are replaced as text, since some of them mean other things to sympy."""
+    if point:
+        names = "|".join(map(re.escape, sorted(point, key=len, reverse=True)))
+        text = re.sub(rf"(?<![\w.])({names})(?!\w)", lambda found: f"({point[found[0]]})", str(text))
+    return float(sympy.sympify(text))
+
+
+@pytest.mark.parametrize(("folder", "run"), runs("finite"))
+def test_solve(command, folder, run):
+    result = json.loads(command("solve", folder / "model.fgs", *run["args"], "--json").out)
+    for path, expected in run["expect"].items():
+        found = reduce(dict.get, path.split("/"), result)
+        for point in run.get("at", [{}]):
+            known = dict(point)
+            for name, definition in result["definitions"]:
+                known[name] = repr(value(definition, known))
+            assert value(found, known) == pytest.approx(value(expected, point), rel=1e-12), path
