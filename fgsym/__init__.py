@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from fgsym.errors import FgsymError, InputError, LimitError
 
 if TYPE_CHECKING:
-    from fgsym.api import Derivation, Model, Table, load
+    from fgsym.api import Derivation, Model, Report, Table, load
 
-__all__ = ["Derivation", "FgsymError", "InputError", "LimitError", "Model", "Table", "load"]
+__all__ = ["Derivation", "FgsymError", "InputError", "LimitError", "Model", "Report", "Table", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,9 @@ NUMERIC_TABLE_ENTRIES = 20_000_000
 EXPANDED_TERMS = 300_000
 DRAWN_NODES = 300
 LATEX_SECONDS = 300
+CLAIM_SECONDS = 10
+CLAIM_NESTING = 40
+CLAIM_TOKENS = 2_000_000
 
 # Table entries that a plan may visit, unless the user sets another figure.
 EXACT_COST = 3_000_000

@@ -14,8 +14,6 @@ from fgsym.forms.ordering import is_nonnegative
 from fgsym.forms.polynomials import TooLargeError
 from fgsym.forms.ring import Ring
 
-# About four lines of print. In a large model the answer will need names in any case, so they start sooner.
-_LONGEST_FORM, _LONGEST_IN_LARGE_MODEL = 40, 14
 _SHORTEST_NAMED = 5
 _DIGITS = 40
 
@@ -23,10 +21,10 @@ _DIGITS = 40
 class Definitions:
     """The named parts of one derivation, each defined from earlier ones."""
 
-    def __init__(self, ring: Ring, taken: Collection[str], arguments: Collection[sympy.Symbol], is_large: bool) -> None:
+    def __init__(self, ring: Ring, taken: Collection[str], arguments: Collection[sympy.Symbol], longest: float) -> None:
         """A name is none of those `taken`. It is a function of any of the `arguments` that its part depends on."""
         self._ring, self._arguments = ring, arguments
-        self._longest = _LONGEST_IN_LARGE_MODEL if is_large else _LONGEST_FORM
+        self._longest = longest
         stems = ("m" * length for length in range(1, len(taken) + 2))
         self._stem = next(stem for stem in stems if all(name.rstrip("0123456789_") != stem for name in taken))
         self.forms: dict[Base, Form] = {}
@@ -46,7 +44,7 @@ class Definitions:
             if base.size >= _SHORTEST_NAMED and form.size > longest // 2:
                 exponent = form.powers[base]
                 form = form / power(base, exponent) * power(self._name(power(base)), exponent)
-        if form.size > _LONGEST_FORM:
+        if form.size > self._longest:
             above = Form(ONE.coefficient, {base: k for base, k in form.powers.items() if k > 0})
             form = form / above * power(self._name(above)) if above.size >= _SHORTEST_NAMED else form
         return form

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Table:
     def at(self, assignment: Mapping[Variable, int]) -> Form:
         return self.entries[tuple(assignment[variable] for variable in self.axes)]
 
-    def map(self, function: Callable[[Form], Form]) -> "Table":
+    def map(self, function: Callable[[Any], Any]) -> "Table":
         return Table(self.variables, each(self.entries, function))
 
     def over(self, variables: Sequence[Variable]) -> "Table":

@@ -1,5 +1,6 @@
 """Building a model in Python, or loading one."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import count
@@ -14,9 +15,13 @@ import numpy as np
 import sympy
 from sympy.core.function import AppliedUndef
 
+from fgsym import limits
 from fgsym.api import conversions
 from fgsym.api.conversions import Evidence, Name, name_of, names_of, several
 from fgsym.api.derivation import Derivation
+from fgsym.check.checker import Checker, check_file, check_text
+from fgsym.check.reading.from_sympy import from_sympy
+from fgsym.check.report import Report
 from fgsym.codegen import module
 from fgsym.derive.solution import Solution
 from fgsym.errors import InputError, unknown
@@ -219,6 +224,28 @@ class Model:
         """The module that `fgsym codegen` would write, with no file. Its text is in `source`."""
         question = _question(query, given, order, max_cost).at_run_time(names_of(observe), names_of(soft))
         return module.load(module.generate(self._graph, question))
+
+    def check(
+        self, claims: Any, given: Evidence = None, *, map: bool = False, seconds: float = limits.CLAIM_SECONDS
+    ) -> Report:
+        """Check a hand calculation.
+
+        `claims` is a .tex, .md or .txt file, the text of one, or a mapping such as `{"Z": expression}`.
+        """
+        question = Question(evidence=conversions.evidence_of(given), maximise=map)
+        if isinstance(claims, Mapping):
+            checker = Checker(self._graph, question, seconds)
+            for subject, value in claims.items():
+                checker.claims.add(str(subject), from_sympy(value))
+            return Report(
+                checker.findings(), "claims", "\n".join(f"{subject} = {value}" for subject, value in claims.items())
+            )
+        if not isinstance(claims, str) or re.fullmatch(r"[^=∝≈\n]*\.\w+", claims):
+            return check_file(self._graph, question, Path(claims), seconds)
+        is_latex = "\\" in claims or "$$" in claims
+        if is_latex and not re.search(r"\\\[|\$\$|\\begin\{(?![pb]?matrix|cases)", claims):
+            claims = rf"\[{claims}\]"  # a bare equation
+        return check_text(self._graph, question, claims, ".tex" if is_latex else ".txt", "claims", seconds)
 
     @classmethod
     def from_networkx(cls, network: nx.Graph, states: Any = None) -> "Model":

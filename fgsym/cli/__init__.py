@@ -19,8 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Imported late, so that --help does not wait for numpy.
         from fgsym.cli import commands
 
-        sys.stdout.write(getattr(commands, options.command)(options))
+        status: int = getattr(commands, options.command)(options)
         sys.stdout.flush()
+        return status
     except FgsymError as error:
         return _report(error)
     except (MemoryError, RecursionError):

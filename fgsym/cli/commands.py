@@ -1,4 +1,4 @@
-"""What each command does. Each returns the text to print."""
+"""What each command does. Each returns the exit status."""
 
 import json
 import math
@@ -20,12 +20,23 @@ from fgsym.render.answers import answers, answers_as_text
 from fgsym.render.style import Style
 
 
-def solve(options: Namespace) -> str:
+def solve(options: Namespace) -> int:
     solution = _solution(options)
-    return json.dumps(answers(solution), indent=2) + "\n" if options.json else answers_as_text(solution)
+    print(json.dumps(answers(solution), indent=2) if options.json else answers_as_text(solution))
+    return 0
 
 
-def derive(options: Namespace) -> str:
+def check(options: Namespace) -> int:
+    from fgsym.check.checker import check_file
+
+    if not 0 < options.seconds < 1e6:
+        raise InputError("--seconds must be a positive number")
+    report = check_file(_graph(options), _question(options), options.claims, options.seconds)
+    print(json.dumps(report.as_json(), indent=2) if options.json else report)
+    return report.status
+
+
+def derive(options: Namespace) -> int:
     from fgsym.render import media
 
     medium = media.medium_of(options.output, media.DERIVATIONS) if options.output else ".txt"
@@ -33,7 +44,7 @@ def derive(options: Namespace) -> str:
     return _deliver(options, media.derivation(_solution(options), medium, style, _note))
 
 
-def draw(options: Namespace) -> str:
+def draw(options: Namespace) -> int:
     from fgsym.render import media
 
     medium = media.medium_of(options.output, media.PICTURES)
@@ -41,21 +52,22 @@ def draw(options: Namespace) -> str:
     return _deliver(options, media.picture(graph, question, options.picture, medium, _style(options), _note))
 
 
-def codegen(options: Namespace) -> str:
+def codegen(options: Namespace) -> int:
     if options.output.suffix.lower() != ".py":
         raise InputError("the name of a generated module must end in .py", Place(str(options.output)))
     question = _question(options).at_run_time(_names(options.observe), _names(options.soft))
     return _deliver(options, generate(_graph(options), question, options.templates))
 
 
-def _deliver(options: Namespace, content: str | bytes) -> str:
+def _deliver(options: Namespace, content: str | bytes) -> int:
     output: Path | None = options.output
     if output is None:
-        return str(content)
-    if output.exists() and output.samefile(options.model):
+        print(content, end="")
+    elif output.exists() and output.samefile(options.model):
         raise InputError("the output would replace the model", Place(str(output)))
-    replace_file(output, content)
-    return ""
+    else:
+        replace_file(output, content)
+    return 0
 
 
 def _note(text: str) -> None:

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from fgsym.limits import CLAIM_SECONDS
+
 
 def parser() -> argparse.ArgumentParser:
     main = argparse.ArgumentParser(prog="fgsym", description="Symbolic message passing on factor graphs.")
@@ -31,6 +33,11 @@ def parser() -> argparse.ArgumentParser:
         codegen.add_argument(flag, action="append", default=[], metavar="NAMES", help=purpose)
     codegen.add_argument("--target", choices=["numpy"], default="numpy")
     codegen.add_argument("--templates", type=Path, metavar="FOLDER", help="templates to use in place of the built-in")
+
+    check = command("check", "check a hand calculation")
+    check.add_argument("claims", type=Path, metavar="CLAIMS", help="a .tex, .md or .txt file")
+    check.add_argument("--json", action="store_true", help="print the findings as JSON")
+    check.add_argument("--seconds", type=float, default=CLAIM_SECONDS, help="the time limit for each claim")
 
     draw = command("draw", "draw a picture of the model")
     draw.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help="a .tex, .svg or .pdf file")

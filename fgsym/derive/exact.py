@@ -1,7 +1,7 @@
 """The exact value of each step of a plan."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from fgsym.algebra.definitions import Definitions
 from fgsym.algebra.evidence import indicator, restrict
@@ -10,21 +10,23 @@ from fgsym.algebra.tables import Table, multiply
 from fgsym.forms.form import common_factor, product
 from fgsym.forms.ordering import first_largest
 from fgsym.model.factors import symbol
-from fgsym.model.graph import Entries
+from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Contract, Normalise, Observe, Restrict, Step, in_order
 
+# About four lines of print. In a large model the answer will need names in any case, so they start sooner.
+_LONGEST_FORM, _LONGEST_IN_LARGE_MODEL = 40, 14
 _MOST_FACTORS_IN_SMALL_MODEL = 12
 
 
-def definitions_for(plan: Plan) -> Definitions:
+def definitions_for(graph: FactorGraph, observed: Container[Variable], longest: float | None = None) -> Definitions:
     """An empty list of definitions, whose names will clash with none of the model's."""
-    graph = plan.graph
-    abstract = {symbol(v) for v in graph.variables.values() if not v.is_finite and v not in plan.observed}
+    abstract = {symbol(v) for v in graph.variables.values() if not v.is_finite and v not in observed}
     labels = (label for variable in graph.variables.values() if not variable.values for label in variable.states)
     names = {*graph.variables, *graph.factors, *graph.parameters, *graph.settings, *labels}
-    return Definitions(graph.ring, names, abstract, is_large=len(graph.factors) > _MOST_FACTORS_IN_SMALL_MODEL)
+    usual = _LONGEST_IN_LARGE_MODEL if len(graph.factors) > _MOST_FACTORS_IN_SMALL_MODEL else _LONGEST_FORM
+    return Definitions(graph.ring, names, abstract, longest or usual)
 
 
 class ExactValues:

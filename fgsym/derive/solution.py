@@ -37,6 +37,16 @@ class Values(Protocol):
     def best_states(self, step: Step, given: Mapping[Variable, int]) -> dict[Variable, int] | None: ...
 
 
+def back_track(plan: Plan, values: Values) -> dict[Variable, int] | None:
+    """The states at the maximum of a plan that has been run, or None where they depend on a symbol."""
+    chosen: dict[Variable, int] = {}
+    for step in reversed(in_order([plan.total])):
+        if (states := values.best_states(step, chosen)) is None:
+            return None
+        chosen |= states
+    return {variable: chosen[variable] for variable in plan.tree.ordered(chosen)}
+
+
 class Solution:
     """The answers to a question. `total` is Z, or under max-sum the largest value of the product of the factors."""
 
@@ -58,7 +68,7 @@ class Solution:
     def definitions(self) -> Definitions:
         from fgsym.derive.exact import definitions_for
 
-        return definitions_for(self.plan)
+        return definitions_for(self.graph, self.plan.observed)
 
     @cached_property
     def z(self) -> Entry:
@@ -70,13 +80,7 @@ class Solution:
 
     @cached_property
     def assignment(self) -> dict[Variable, int] | None:
-        """The states at the maximum, by back-tracking, or None where they depend on a symbol."""
-        chosen: dict[Variable, int] = {}
-        for step in reversed(in_order([self.plan.total])):
-            if (states := self.values.best_states(step, chosen)) is None:
-                return None
-            chosen |= states
-        return {variable: chosen[variable] for variable in self.plan.tree.ordered(chosen)}
+        return back_track(self.plan, self.values)
 
     def logarithm(self, entry: Entry) -> float | None:
         """The logarithm of an entry as a number, or None while it holds symbols."""

@@ -1,5 +1,7 @@
 """Forms as sympy expressions, and as text in SymPy's syntax."""
 
+from fractions import Fraction
+
 import sympy
 from sympy.printing.str import StrPrinter
 
@@ -89,7 +91,9 @@ def to_text(form: Form) -> str:
         text = _base_to_text(base)
         if isinstance(base, Sum) or (isinstance(base, sympy.Pow) and abs(exponent) != 1):
             text = f"({text})"
-        if abs(exponent) != 1:
+        if abs(exponent) == Fraction(1, 2):
+            text = f"sqrt({text})"
+        elif abs(exponent) != 1:
             text += f"**{abs(exponent)}" if exponent.denominator == 1 else f"**({abs(exponent)})"
         (above if exponent > 0 else below).append(f"({text})" if "/" in text and isinstance(base, sympy.Pow) else text)
     text = "*".join(above) or "1"

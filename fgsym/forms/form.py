@@ -70,12 +70,14 @@ class Form:
 
     def leaves(self) -> Iterator[tuple[Base, Exponent]]:
         """Each base that is no sum, with its exponent, at any depth of sums."""
-        for base, exponent in self.powers.items():
-            if isinstance(base, Sum):
-                for term in base.parts:
-                    yield from term.leaves()
-            else:
-                yield base, exponent
+        pending, seen = [self], set()
+        for form in pending:
+            for base, exponent in form.powers.items():
+                if not isinstance(base, Sum):
+                    yield base, exponent
+                elif base not in seen:
+                    seen.add(base)
+                    pending += base.parts
 
     def atoms(self) -> set[Base]:
         """The sympy expressions that the form is built from."""

@@ -40,7 +40,7 @@ def first_largest(ring: Ring, forms: Sequence[Form]) -> int | None:
     """The position of the first form that is never beaten, if there provably is one."""
     if all(form.is_number for form in forms):
         return max(range(len(forms)), key=lambda position: forms[position].coefficient)
-    unbeaten = (index for index, form in enumerate(forms) if all(_at_least(ring, form, other) for other in forms))
+    unbeaten = (index for index, form in enumerate(forms) if all(at_least(ring, form, other) for other in forms))
     return next(unbeaten, None)
 
 
@@ -53,12 +53,13 @@ def is_nonnegative(ring: Ring, form: Form) -> bool:
 def _undominated(ring: Ring, forms: Sequence[Form]) -> list[Form]:
     kept: list[Form] = []
     for form in forms:
-        if not any(_at_least(ring, other, form) for other in kept):
-            kept = [*(other for other in kept if not _at_least(ring, form, other)), form]
+        if not any(at_least(ring, other, form) for other in kept):
+            kept = [*(other for other in kept if not at_least(ring, form, other)), form]
     return kept
 
 
-def _at_least(ring: Ring, first: Form, second: Form) -> bool:
+def at_least(ring: Ring, first: Form, second: Form) -> bool:
+    """Whether one table entry is provably never below another."""
     if first == second or second == ZERO:
         return True
 

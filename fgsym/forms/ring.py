@@ -112,10 +112,6 @@ class Ring:
         factors = (grouping.factored(ring.lift(power(base))) ** int(k) for base, k in compound.items())
         return form / Form(ONE.coefficient, compound) * product(factors)
 
-    def is_zero(self, form: Form) -> bool:
-        """Whether a form is zero by polynomial algebra alone, however large it is."""
-        return not self.factored(form, {})
-
     def read(self, expression: sympy.Expr) -> Form:
         """The form of a sympy expression."""
         if expression not in self._read:
@@ -131,9 +127,9 @@ class Ring:
         if expression.is_Mul:
             return self.divide(product(map(self.read, expression.args)), ONE)
         if expression is sympy.E or is_exponential(expression):
-            return self._exponential(self.read(expression.as_base_exp()[1]))
+            return self.exponential(self.read(expression.as_base_exp()[1]))
         if isinstance(expression, sympy.cosh | sympy.sinh | sympy.tanh):
-            rising = self._exponential(self.read(expression.args[0]))
+            rising = self.exponential(self.read(expression.args[0]))
             even, odd = self.total([rising, rising**-1]), self.total([rising, -(rising**-1)])
             if isinstance(expression, sympy.tanh):
                 return odd / even
@@ -149,7 +145,7 @@ class Ring:
             return power(base, Fraction(exponent.p, exponent.q) if exponent.q > 1 else 1)
         return power(expression)
 
-    def _exponential(self, argument: Form) -> Form:
+    def exponential(self, argument: Form) -> Form:
         """exp of a form, as a product of powers of exp(monomial)."""
         terms = [argument]
         if sums := [base for base, exponent in argument.powers.items() if isinstance(base, Sum) and exponent == 1]:

@@ -89,6 +89,15 @@ class FactorGraph:
         """Whether the model came from a file of floating-point numbers."""
         return bool(self.factors) and all(factor.digits is not None for factor in self.factors.values())
 
+    @property
+    def is_network(self) -> bool:
+        """Whether each variable has one conditional and there is no other factor.
+
+        Only then is a conditional factor also the model's own conditional probability.
+        """
+        children = {f.scope[0] for f in self.factors.values() if f.is_conditional and f.name.startswith("p_")}
+        return len(children) == len(self.factors) == len(self.variables)
+
     def snapshot(self) -> FactorGraph:
         """A copy that later additions to this graph leave as it is."""
         other = copy(self)

@@ -78,7 +78,7 @@ def answers_as_text(solution: Solution) -> str:
         lines += _with_logarithm("Z", result["z"], result["log_z"])
     if result["definitions"]:
         lines += ["where", *(f"  {name} = {text}" for name, text in result["definitions"])]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
 
 
 def _with_logarithm(name: str, value: str | float | None, logarithm: float | None) -> list[str]:

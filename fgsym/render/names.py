@@ -8,22 +8,22 @@ from fgsym.render.maths import COMMA, Glyph, Maths, Script, digits, joined
 
 _GREEK_NAMES = """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon
 phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega vartheta varphi varsigma epsilon"""
-_GREEK = dict(
+GREEK = dict(
     zip(
         _GREEK_NAMES.split(),
         "αβγδεζηθικλμνξπρστυϕχψωΓΔΘΛΞΠΣΥΦΨΩϑφςϵ",
         strict=True,
     )
 )
-_COMMANDS = {letter: f"\\{name}" for name, letter in _GREEK.items()} | {"µ": r"\mu"}
+_COMMANDS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {"µ": r"\mu"}
 # Greek letters that LaTeX spells with Latin ones.
 _COMMANDS |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
-_GREEK["epsilon"] = "ε"
-_ACCENTS = dict(
+GREEK["epsilon"] = "ε"
+ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True)
 )
-_LETTERS = {"ı": r"\i", "ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
-_LETTERS |= {"ł": r"\l", "Ł": r"\L"}
+LETTERS = {"ı": r"\i", "ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
+LETTERS |= {"ł": r"\l", "Ł": r"\L"}
 # In mathematics, since text fonts differ in these and web renderers lack their commands.
 _SIGNS = {"\\": r"\backslash", "~": r"\sim", "^": r"\hat{\ }", "<": "<", ">": ">", "|": "|", "{": r"\{", "}": r"\}"}
 _SIGNS |= {"_": r"\_", "%": r"\%", "$": r"\$", "&": r"\&", "#": r"\#", '"': "{}''", "`": r"\grave{\ }"}
@@ -60,13 +60,13 @@ def verbatim(text: str, for_web: bool) -> Glyph:
     text = "".join(c if c.isprintable() else "\ufffd" for c in text)
     if re.fullmatch(r"[A-Za-z0-9_]+", text):
         return Glyph("word", rf"\mathrm{{{text}}}".replace("_", r"\_"), text, sum(map(_upright_width, text)))
-    pieces, width = [], 0.0
+    pieces, width, plain = [], 0.0, ""
     for signs, plain in re.findall(f"([{re.escape(''.join(_SIGNS))}])|([^{re.escape(''.join(_SIGNS))}]+)", text):
         spelt = [c if for_web else _spelt(c) or f"[U+{ord(c):04X}]" for c in plain]
         words = re.sub(r"([-'!?,])(?=[-'`,])", r"\1{}", "".join(spelt))  # no ligatures
         pieces.append(f"{{{_SIGNS[signs]}}}" if signs else rf"\text{{{words}}}")
         width += 0.8 if signs else sum(_upright_width(c) if for_web or _spelt(c) else 4.8 for c in plain)
-    return Glyph("word", "".join(pieces) or r"\text{``''}", text, width)
+    return Glyph("word", pieces[0] if len(pieces) == 1 and plain else rf"\mathord{{{''.join(pieces)}}}", text, width)
 
 
 def unprintable(text: str) -> bool:
@@ -89,7 +89,7 @@ def symbol(name: str, for_web: bool) -> Maths:
 
 
 def _head(text: str) -> Glyph | None:
-    text = _GREEK.get(text, text)
+    text = GREEK.get(text, text)
     return letter(text) if text in _COMMANDS or (len(text) == 1 and text.isascii() and text.isalpha()) else None
 
 
@@ -105,11 +105,11 @@ def _spelt(character: str) -> str | None:
     if character.isascii():
         return character
     base, *marks = list(unicodedata.normalize("NFD", character))
-    if not (base.isascii() or base in _LETTERS) or not all(mark in _ACCENTS for mark in marks):
+    if not (base.isascii() or base in LETTERS) or not all(mark in ACCENTS for mark in marks):
         return None
-    text = _LETTERS.get(base, r"\i" if base == "i" and marks and marks[0] < "\u0320" else base)
+    text = LETTERS.get(base, r"\i" if base == "i" and marks and marks[0] < "\u0320" else base)
     for mark in marks:
-        text = f"\\{_ACCENTS[mark]}{{{text}}}"
+        text = f"\\{ACCENTS[mark]}{{{text}}}"
     return f"{{{text}}}"
 
 

@@ -57,10 +57,7 @@ class Notation:
         # Of x_1 and x1, the one that asks for a subscript gets it.
         for name in sorted(declared, key=lambda name: (name not in style.names, "_" not in name)):
             self.name(name)
-        conditionals = [factor for factor in graph.factors.values() if factor.is_conditional]
-        children = {factor.scope[0] for factor in conditionals if factor.name.startswith("p_")}
-        # Only in a Bayesian network is a conditional factor also the model's own conditional probability.
-        self.is_network = len(children) == len(graph.factors) == len(graph.variables)
+        self.is_network = graph.is_network
         self.letters = {role: self._free_letter(role, options) for role, options in _LETTERS.items()}
         if style.message_symbol:
             self.letters["message"] = _own_latex(style.message_symbol, "μ")

@@ -33,7 +33,7 @@ class Numbers:
 
     def real(self, number: Real) -> Maths:
         value = Decimal(number.value) if number.fits else _context(17).exp(Decimal(number.log))
-        return self._decimal(value, 8, Decimal("1e-13"))
+        return self._decimal(value, 8, Decimal("1e-15"))
 
     def logarithm(self, number: Real) -> Maths:
         if not number:

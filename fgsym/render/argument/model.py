@@ -54,7 +54,8 @@ def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
     variables = notation.variables(list(graph.variables.values()))
     joint = applied(notation.letters["probability"], [variables if width(variables) <= 4.5 else ALL_VARIABLES])
     factors = [terms.factor(factor, factor.scope) for factor in graph.factors.values()]
-    link = EQUALS if notation.is_network else maths.PROPORTIONAL, joined(TIMES, factors or [maths.digits("1")])
+    is_normalised = notation.is_network and all(factor.sums_to_one for factor in graph.factors.values())
+    link = EQUALS if is_normalised else maths.PROPORTIONAL, joined(TIMES, factors or [maths.digits("1")])
     is_one_clause = len({variable.labels for variable in graph.variables.values()}) == 1
     yield say(*_domains(terms), ", and" if is_one_clause else ". The model is")
     yield Display([Equation(joint, [link], key="model")], ending)

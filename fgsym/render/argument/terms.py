@@ -67,7 +67,8 @@ class Terms:
         if position is None:
             return self.notation.variable(variable)
         state = self.notation.state(variable, position)
-        return row(self.notation.variable(variable), EQUALS, state) if named else state
+        is_ambiguous = variable.states[position] in self.plan.graph.variables
+        return row(self.notation.variable(variable), EQUALS, state) if named or is_ambiguous else state
 
     def factor(self, factor: Factor, scope: Sequence[Variable], states: States = _NONE) -> Maths:
         named = factor.is_conditional and self.notation.is_network

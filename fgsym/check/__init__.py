@@ -1,0 +1,1 @@
+"""Checking hand calculations: reading claims, deciding them, and explaining the wrong ones."""

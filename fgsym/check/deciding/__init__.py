@@ -1,0 +1,1 @@
+"""What each side of a claim is worth, and whether the two agree."""

@@ -1,0 +1,138 @@
+"""Whether one claim holds: tried on small numbers first, and then proved if it can be."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from fgsym.check.deciding import numbers
+from fgsym.check.deciding.evaluation import Evaluation, Reading
+from fgsym.check.deciding.maximisers import Maximisers, is_about_states
+from fgsym.check.deciding.numbers import Difference
+from fgsym.check.deciding.proofs import is_proved
+from fgsym.check.deciding.samples import exact_worlds, has_symbols, sample_world
+from fgsym.check.deciding.sides import Sides, lined_up
+from fgsym.check.deciding.values import NoProofError, NoValueError
+from fgsym.check.deciding.worlds import World
+from fgsym.check.reading.claims import Claim
+from fgsym.check.reading.vocabulary import Node, walk
+from fgsym.errors import FgsymError, InputError
+from fgsym.model.graph import FactorGraph
+from fgsym.plan.question import Question
+
+Verdict = Literal["proved", "refuted", "consistent", "undecided"]
+_SAMPLES = 16
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A refutation has the world and the place in which the sides differ."""
+
+    verdict: Verdict
+    world: World | None = None
+    difference: Difference | None = None
+
+
+class Judge:
+    def __init__(self, graph: FactorGraph, question: Question) -> None:
+        self.has_symbols = has_symbols(graph, question)
+        self.exact = exact_worlds(graph, question)
+        self._graph, self._question = graph, question
+        self._samples: list[World | None] = [] if self.has_symbols else list(self.exact)
+        self._evaluations: dict[object, Evaluation] = {}
+
+    def worlds(self) -> Iterator[World]:
+        """The worlds of numbers, made as they are needed."""
+        for position in range(_SAMPLES if self.has_symbols else 1):
+            if position == len(self._samples):
+                self._samples.append(sample_world(self._graph, self._question, position))
+            if world := self._samples[position]:
+                yield world
+
+    def evaluation(self, world: World, reading: Reading) -> Evaluation:
+        """One for each world and reading, so that a shorthand is worked out once."""
+        key = world, reading.messages_are_logs, reading.prefers_factors, reading.implies_evidence
+        if reading.nudged or reading.splits_sums or reading.skips_normalising:
+            return Evaluation(world, reading)
+        return self._evaluations.setdefault(key, Evaluation(world, reading))
+
+    def ruling(self, claim: Claim, reading: Reading) -> Ruling:
+        tried, failure = 0, InputError("no values of the parameters were found for which the model is valid")
+        for world in self.worlds():
+            try:
+                if found := self.difference(claim, world, reading):
+                    return Ruling("refuted", world, found)
+            except NoValueError as error:
+                failure = error
+                continue
+            tried += 1
+            if tried == 1 and self._is_proved(claim, reading):
+                return Ruling("proved")
+        if not tried:
+            raise failure
+        return Ruling("consistent")
+
+    def sides(self, claim: Claim, world: World, reading: Reading, left_world: World | None = None) -> Sides:
+        assert claim.left and claim.right
+        evaluation = self.evaluation(world, reading)
+        left = (Evaluation(left_world, reading) if left_world else evaluation).value(claim.left)
+        return lined_up(evaluation, claim.head or claim.left, left, evaluation.value(claim.right), claim.where)
+
+    def difference(
+        self, claim: Claim, world: World, reading: Reading, left_world: World | None = None
+    ) -> Difference | None:
+        """How a claim fails in a world of numbers. Its left side may be taken from a world with a mistake in it."""
+        if any(is_about_states(reading.shorthands, side) for side in (claim.left, claim.right)):
+            return Maximisers(self.evaluation(world, reading)).difference(claim)
+        sides = self.sides(claim, world, reading, left_world)
+        if claim.relation == "∝":
+            numbers.require_something_to_vary(sides)
+        exact = numbers.difference(world.arithmetic, sides, up_to_scale=claim.relation == "∝")
+        if claim.relation != "≈" or exact is None or sides.wrong_list:
+            return exact
+        if not (literals := rounded_literals(claim)):
+            raise InputError("the sides are not equal, and there is no decimal whose digits say how near they must be")
+        return numbers.beyond_rounding(
+            sides, [self.sides(claim, world, replace(reading, nudged=x), left_world) for x in literals]
+        )
+
+    def _is_proved(self, claim: Claim, reading: Reading) -> bool:
+        def holds(world: World) -> bool:
+            if any(is_about_states(reading.shorthands, side) for side in (claim.left, claim.right)):
+                return Maximisers(self.evaluation(world, reading)).difference(claim) is None
+            return is_proved(world, self.sides(claim, world, reading), up_to_scale=claim.relation == "∝")
+
+        if claim.relation == "≈" and not self.has_symbols and any(map(is_literal, (claim.left, claim.right))):
+            return True  # the rounding of known numbers has been checked exactly
+        return bool(self.exact) and attempt(lambda: all(map(holds, self.exact)))
+
+
+def attempt(work: Callable[[], bool]) -> bool:
+    """Whether something that is worth trying succeeds."""
+    try:
+        return work()
+    except (NoProofError, FgsymError, RecursionError):
+        return False
+
+
+def is_literal(item: Node | None) -> bool:
+    """Whether a side is a number as people round one, or a list of such."""
+    if item is None or item.kind in ("number", "infinity"):
+        return item is not None
+    if item.kind == "multiply":
+        return len(item.parts) == 2 and item.parts[0].kind == "number" and _is_power_of_ten(item.parts[1])
+    return _is_power_of_ten(item) or (item.kind in ("list", "negative") and all(map(is_literal, item.parts)))
+
+
+def _is_power_of_ten(item: Node) -> bool:
+    return item.kind == "power" and item.parts[0] == ("number", ("10",))
+
+
+def rounded_literals(claim: Claim) -> list[Node]:
+    """The numbers whose rounding ≈ allows for: those of a side that is only numbers, or else every decimal."""
+    sides = [side for side in (claim.left, claim.right) if side]
+    bare = list(filter(is_literal, sides))
+    parts = [part for side in bare or sides for part in walk(side)]
+    scales = {id(inner) for part in parts if _is_power_of_ten(part) for inner in walk(part)}
+    return [
+        part for part in parts if part.kind == "number" and id(part) not in scales and (bare or "." in part.parts[0])
+    ]

@@ -1,0 +1,144 @@
+"""Comparing the sides of a claim where every symbol has a value."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy
+from sympy.core.evalf import PrecisionExhausted
+
+from fgsym.algebra.tables import Table
+from fgsym.check.deciding.sides import Sides
+from fgsym.check.deciding.values import UNDEFINED, Arithmetic, NoValueError, Value, entrywise, is_axis, total
+from fgsym.errors import InputError, LimitError
+from fgsym.forms.export import to_sympy
+from fgsym.forms.form import Form
+from fgsym.model.graph import Entries
+from fgsym.model.variables import Variable
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Where the sides differ, and what each is worth there. `remark` replaces the values where they say little."""
+
+    at: dict[str, str]
+    left: sympy.Expr | None = None
+    right: sympy.Expr | None = None
+    remark: str = ""
+
+
+def is_defined(*forms: Form) -> bool:
+    return not any(form.powers and UNDEFINED in form.atoms() for form in forms)
+
+
+def sign(form: Form) -> int:
+    """The sign of a number. One that stays zero to hundreds of digits is taken to be zero."""
+    if form.is_number:
+        return (form.coefficient > 0) - (form.coefficient < 0)
+    try:
+        value = to_sympy(form).evalf(15, strict=True, maxn=400)
+    except PrecisionExhausted:
+        return 0
+    if not value.is_comparable:
+        raise NoValueError(f"it comes to {value}, which is not a real number")
+    return int(sympy.sign(value))
+
+
+def in_one_scale(arithmetic: Arithmetic, sides: Sides) -> Sides:
+    left, right = arithmetic.in_logs([sides.left, sides.right])
+    return replace(sides, left=left, right=right)
+
+
+def difference(arithmetic: Arithmetic, sides: Sides, up_to_scale: bool) -> Difference | None:
+    """How the sides fail to be equal, or to be in a positive proportion, if they do."""
+    if axes := sides.wrong_list:
+        needed = " x ".join(str(variable.size) for variable in sides.variables or sides.left.axes)
+        return Difference(
+            {}, remark=f"the list has {' x '.join(str(axis.size) for axis in axes)} entries, not {needed}"
+        )
+    sides = in_one_scale(arithmetic, sides)
+    find = _disproportion if up_to_scale else _inequality
+    if len((short := sides.without_shared_tables()).left.tables) < len(sides.left.tables):
+        with suppress(LimitError):
+            if find(short) is None:
+                return None
+    return find(sides)
+
+
+def _inequality(sides: Sides) -> Difference | None:
+    left, right = sides.tables()
+    for index in np.ndindex(left.entries.shape):
+        ours, theirs = left.entries[index], right.entries[index]
+        if ours != theirs and is_defined(ours, theirs) and sign(total(ours, -theirs)):
+            return Difference(_place(left.axes, index), real(ours, sides.left.log), real(theirs, sides.right.log))
+    return None
+
+
+def slices(sides: Sides) -> tuple[Table, Entries, Entries]:
+    """Both sides with a row for each state of what they are conditional on, and the outcomes along it."""
+    left, right = sides.tables()
+    outcomes = [variable for variable in left.axes if variable in sides.outcomes or is_axis(variable)]
+    width = int(np.prod([variable.size for variable in outcomes]))
+    return left, left.entries.reshape(-1, width), right.entries.reshape(-1, width)
+
+
+def _disproportion(sides: Sides) -> Difference | None:
+    table, lefts, rights = slices(sides)
+    for row, (ours, theirs) in enumerate(zip(lefts, rights, strict=True)):
+        known = [k for k in range(len(ours)) if is_defined(ours[k], theirs[k])]
+        if (pivot := next((k for k in known if sign(ours[k]) or sign(theirs[k])), None)) is None:
+            continue
+        is_positive = sign(ours[pivot]) == sign(theirs[pivot])
+        for k in known:
+            if not is_positive or sign(total(ours[k] * theirs[pivot], -ours[pivot] * theirs[k])):
+                first, second = (
+                    _place(table.axes, np.unravel_index(row * len(ours) + j, table.entries.shape)) for j in (pivot, k)
+                )
+                ratios = [f"{to_sympy(side[pivot])} : {to_sympy(side[k])}" for side in (ours, theirs)]
+                between = " and ".join(
+                    ", ".join(f"{name} = {x}" for name, x in at.items()) or "its entries" for at in (first, second)
+                )
+                remark = f"between {between} the left side goes as {ratios[0]} and the right as {ratios[1]}"
+                return Difference(
+                    second, remark=remark if is_positive else "one side is zero or negative where the other is not"
+                )
+    return None
+
+
+def require_something_to_vary(sides: Sides) -> None:
+    if not (sides.outcomes or sides.left.axes or sides.right.axes):
+        raise InputError("∝ means equal up to a factor that is constant in a variable, and here is no variable")
+
+
+def real(form: Form, log: int) -> sympy.Expr:
+    value = to_sympy(form)
+    return value if not log else sympy.log(value) / log if form else -sympy.oo
+
+
+def decimals(value: Value) -> Table:
+    """A value's entries as sympy numbers."""
+    return entrywise(lambda form: real(form, value.log) if is_defined(form) else sympy.nan, value.whole())
+
+
+def beyond_rounding(sides: Sides, nudged: Sequence[Sides]) -> Difference | None:
+    """How the sides differ by more than their decimals allow. Each of `nudged` has one decimal moved by half a unit."""
+
+    def gap(pair: Sides) -> Table:
+        return entrywise(lambda a, b: sympy.S.Zero if a == b else a - b, decimals(pair.left), decimals(pair.right))
+
+    found = gap(sides)
+    moved = [gap(pair).over(found.variables).entries for pair in nudged]
+    for index in np.ndindex(found.entries.shape):
+        if (miss := found.entries[index]) is sympy.nan or miss == 0:
+            continue
+        allowed = sum(abs(other[index] - miss) for other in moved if other[index] != miss) if miss.is_finite else 0
+        if not miss.is_finite or (abs(miss) - allowed).evalf(30, chop=False) > 1e-40 * abs(miss):
+            at = dict(zip(found.axes, index, strict=True))
+            left, right = (decimals(side).at(at) for side in (sides.left, sides.right))
+            return Difference(_place(found.axes, index), left, right)
+    return None
+
+
+def _place(axes: Sequence[Variable], index: Sequence[int | np.intp]) -> dict[str, str]:
+    return {v.name.replace("axis", "index"): v.states[k] for v, k in zip(axes, index, strict=True)}

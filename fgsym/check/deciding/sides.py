@@ -1,0 +1,87 @@
+"""The two sides of a claim, as functions of the same variables."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from fgsym.algebra.tables import Table
+from fgsym.check.deciding.evaluation import Evaluation, bound
+from fgsym.check.deciding.values import Value, fixed, is_axis
+from fgsym.check.reading.vocabulary import Node, walk
+from fgsym.model.variables import Variable
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Both are logarithms or neither is, unless they are to be compared as decimals."""
+
+    left: Value
+    right: Value
+    # What the chain is a function of, in order, and those of them in which ∝ means constant.
+    variables: list[Variable]
+    outcomes: list[Variable]
+
+    @property
+    def wrong_list(self) -> list[Variable]:
+        """The axes of a list that fits neither the variables nor the other side."""
+        left, right = self.left.axes, self.right.axes
+        return [] if left == right or not (self.variables or (left and right)) else right or left
+
+    def without_shared_tables(self) -> "Sides":
+        """The sides less the factors that they share. If these agree then so do the whole sides."""
+        ours, theirs = list(self.left.tables), []
+        for table in self.right.tables:
+            if table in ours and self.left.log == self.right.log:
+                ours.remove(table)
+            else:
+                theirs.append(table)
+        return Sides(
+            Value(tuple(ours), self.left.log), Value(tuple(theirs), self.right.log), self.variables, self.outcomes
+        )
+
+    def tables(self) -> tuple[Table, Table]:
+        """Both sides over the same axes, with the outcomes last."""
+        present = dict.fromkeys((*self.left.variables, *self.right.variables))
+        order = sorted(present, key=lambda variable: variable in self.outcomes or is_axis(variable))
+        return self.left.whole().over(order), self.right.whole().over(order)
+
+
+def lined_up(evaluation: Evaluation, head: Node, left: Value, right: Value, where: Mapping[str, str]) -> Sides:
+    """Fix each observed variable that the chain is not about, and let lists run over the variables that are left."""
+    observed, graph = evaluation.world.observed, evaluation.world.graph
+    subjects, conditions = _arguments(evaluation, head)
+    if not subjects and not conditions:
+        subjects = [variable for variable in (*left.variables, *right.variables) if not is_axis(variable)]
+        subjects = list(dict.fromkeys(subjects))
+    kept = subjects if head.kind in ("factor", "probability") else []
+    states = {graph.variables[name]: graph.variables[name].position(label) for name, label in where.items()}
+    fixing = {variable: k for variable, k in observed.items() if k is not None and variable not in kept} | states
+    named = [*subjects, *conditions]
+    variables = [variable for variable in named if variable not in fixing]
+    # A table may still be written out over an observed variable.
+    if any(bound(side, variables).axes and not bound(side, named).axes for side in (left, right)):
+        fixing = {variable: k for variable, k in fixing.items() if variable not in named or variable in states}
+        variables = named
+    at = {variable: fixed(position) for variable, position in fixing.items()}
+    outcomes = [variable for variable in subjects if variable not in fixing]
+    return Sides(bound(left, variables).at(at), bound(right, variables).at(at), variables, outcomes)
+
+
+def _arguments(evaluation: Evaluation, head: Node) -> tuple[list[Variable], list[Variable]]:
+    """The variables that a quantity is written as a function of: before any bar, and after it."""
+    if head.kind == "function" and head.parts[0] == "log":
+        head = head.parts[1]
+    if head.kind == "probability":
+        before, after = [evaluation.events(items).values() for items in head.parts]
+        return list(_free(evaluation, tuple(before))), list(_free(evaluation, tuple(after)))
+    if head.kind in ("factor", "message", "shorthand") and head.parts[-1] is not None:
+        return list(_free(evaluation, head.parts[-1])), []
+    if head.kind in ("factor", "message"):
+        return list(evaluation.value(head).variables), []
+    return [], []
+
+
+def _free(evaluation: Evaluation, arguments: tuple[Node, ...]) -> Iterator[Variable]:
+    # In `x = 1`, only what follows the sign can vary.
+    values = (argument.parts[2] if argument.kind == "compare" else argument for argument in arguments)
+    found = (evaluation.variable(part) for value in values for part in walk(value))
+    yield from dict.fromkeys(variable for variable in found if variable)

@@ -1,0 +1,80 @@
+"""A model with its evidence, in which the quantities that claims speak of can be computed on demand."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from fgsym import limits
+from fgsym.algebra.definitions import Definitions
+from fgsym.algebra.tables import Table
+from fgsym.check.deciding.values import Arithmetic, Value, fixed
+from fgsym.derive.exact import ExactValues, definitions_for
+from fgsym.forms.form import ONE, Form
+from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.variables import Variable
+from fgsym.plan.plan import Plan
+from fgsym.plan.question import Question
+from fgsym.plan.steps import Step
+
+Evidence = Mapping[str, str | None]
+
+
+@dataclass(eq=False)
+class World:
+    """`point` has the values that were chosen for the model's symbols. With `is_named`, long forms get names."""
+
+    graph: FactorGraph
+    question: Question
+    point: dict[str, str] = field(default_factory=dict)
+    is_named: bool = False
+    _runs: dict[object, tuple[Plan, ExactValues]] = field(default_factory=dict)
+    _factors: dict[Factor, Table] = field(default_factory=dict)
+
+    @cached_property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic(self.graph.ring)
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return definitions_for(self.graph, self.observed, None if self.is_named else math.inf)
+
+    @cached_property
+    def observed(self) -> dict[Variable, int | None]:
+        return self.question.observed(self.graph)
+
+    def run(self, evidence: Evidence, maximise: bool) -> tuple[Plan, ExactValues]:
+        key = frozenset(evidence.items()), maximise
+        if key not in self._runs:
+            question = replace(self.question, evidence=evidence, maximise=maximise, queries=(), messages=())
+            plan = Plan(self.graph, question, limits.EXACT_COST)
+            self._runs[key] = plan, ExactValues(plan, self.definitions, expand=False)
+        return self._runs[key]
+
+    def table(self, plan: Plan, values: ExactValues, step: Step) -> Table:
+        return Table(step.scope, values.table(step))
+
+    def factor(self, factor: Factor) -> Table:
+        """Always the same table, so that a factor on both sides of a claim cancels without being multiplied out."""
+        return self._factors.setdefault(factor, Table(factor.scope, factor.forms))
+
+    def message(self, sender: str, recipient: str) -> Table:
+        plan, values = self.run(self.question.evidence, self.question.maximise)
+        return self.table(plan, values, plan.message(sender, recipient))
+
+    def total(self, evidence: Evidence, maximise: bool = False) -> Form:
+        plan, values = self.run(evidence, maximise)
+        return self.table(plan, values, plan.total).entries[()]
+
+    def weight(self, variables: Sequence[Variable], evidence: Evidence) -> Value:
+        """The product of all factors, summed over every variable that is neither one of these nor observed."""
+        if len(variables) + len(evidence) == len(self.graph.variables) and len(variables) > 2:
+            at = {v: fixed(k) for v, k in Question(evidence=evidence).observed(self.graph).items() if k is not None}
+            ones = (Table.constant(ONE).over([variable]) for variable in variables)
+            return Value((*map(self.factor, self.graph.factors.values()), *ones)).at(at)
+        if not variables:
+            return Value.of(self.total(evidence))
+        plan, values = self.run(evidence, maximise=False)
+        marginal = plan.marginal(tuple(variables))
+        others = (total for total in plan.totals.values() if total not in marginal.totals)
+        return Value(tuple(self.table(plan, values, step) for step in (marginal.belief, *others)))

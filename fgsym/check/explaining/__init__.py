@@ -1,0 +1,1 @@
+"""Finding the mistake that reproduces a wrong claim."""

@@ -1,0 +1,1 @@
+"""From LaTeX, Markdown, text or sympy to chains of parsed claims."""

@@ -1,0 +1,98 @@
+"""Cutting the tokens of displays into chains such as `a = b = c`, however they were laid out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from fgsym.check.reading.tokens import RELATIONS, ROW_END, Token, is_sign, outermost, step
+
+_OPERATORS = ("+", "-", "*", "/")
+_STOPS = (",", ";", ".", r"\Rightarrow", r"\implies", r"\iff", r"\Leftrightarrow", r"\Longrightarrow", r"\therefore")
+_LINKING_WORDS = {"and", "so", "where", "with", "hence", "thus", "therefore", "then", "giving"}
+_QUALIFYING_WORDS = {"for", "if", "when", "at", "for all", "for each"}
+
+
+@dataclass
+class Chain:
+    """Some sides with a relation between each two. `qualifiers` are remarks after it, such as `for x = 0`."""
+
+    sides: list[list[Token]]
+    relations: list[Token]
+    qualifiers: list[list[Token]] = field(default_factory=list)
+
+
+@dataclass
+class _Piece:
+    """Tokens between two separators."""
+
+    tokens: list[Token]
+    follows_stop: bool
+    is_qualifier: bool
+    # Whether it stands at the start of a row and before its point of alignment, as only a left side does.
+    is_left_side: bool = False
+
+
+def chains(displays: Iterable[list[Token]]) -> list[Chain]:
+    statements: list[tuple[list[Token], list[list[Token]]]] = []
+    for display in displays:
+        for piece in _pieces(display):
+            last = statements[-1][0] if statements else []
+            names_a_range = not _has_relation(piece.tokens) and any(is_sign(t, "∈") for _, t in outermost(piece.tokens))
+            if last and (piece.is_qualifier or names_a_range):
+                statements[-1][1].append(piece.tokens)
+            elif last and _goes_on(last, piece):
+                last += piece.tokens
+            else:
+                statements.append((piece.tokens, []))
+    return [_chain(*statement) for statement in statements]
+
+
+def _has_relation(tokens: list[Token]) -> bool:
+    return any(is_sign(token, *RELATIONS) for _, token in outermost(tokens))
+
+
+def _goes_on(earlier: list[Token], piece: _Piece) -> bool:
+    first = piece.tokens[0]
+    if is_sign(first, *RELATIONS) or is_sign(earlier[-1], *RELATIONS, *_OPERATORS):
+        return True
+    if piece.follows_stop:
+        return is_sign(first, "+", "*") and not _has_relation(piece.tokens)
+    if not (_has_relation(earlier) and _has_relation(piece.tokens)):
+        return not piece.is_left_side or not _has_relation(earlier)
+    return is_sign(first, *_OPERATORS) and not piece.is_left_side
+
+
+def _pieces(display: list[Token]) -> Iterator[_Piece]:
+    piece, starts_row = _Piece([], follows_stop=True, is_qualifier=False), True
+    opened: list[str] = []
+    for token, following in pairwise([*display, None]):
+        assert token
+        if step(token) > 0:
+            opened.append(token.text)
+        elif step(token) < 0:
+            del opened[-1:]
+        word = token.text.lower().strip(",:") if token.kind == "word" else None
+        is_layout = is_sign(token, "&", ROW_END, r"\quad")
+        qualifies = word in _QUALIFYING_WORDS or token.text == r"\forall"
+        if opened:
+            in_table = opened[-1] in (r"\matrix", r"\cases") and token.text != r"\quad"
+            piece.tokens += [token] if in_table or not is_layout else []
+        elif token.text == "&" and following and is_sign(following, *RELATIONS):
+            piece.is_left_side |= starts_row and bool(piece.tokens)
+        elif is_layout or is_sign(token, *_STOPS) or word in _LINKING_WORDS or qualifies:
+            if piece.tokens:
+                yield piece
+                piece = _Piece([], follows_stop=False, is_qualifier=False)
+            piece.follows_stop |= not is_layout
+            piece.is_qualifier |= qualifies
+            starts_row = token.text == ROW_END
+        else:
+            piece.tokens.append(token)
+    if piece.tokens:
+        yield piece
+
+
+def _chain(tokens: list[Token], qualifiers: list[list[Token]]) -> Chain:
+    cuts = [position for position, token in outermost(tokens) if is_sign(token, *RELATIONS)]
+    sides = [tokens[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(tokens)], strict=True)]
+    return Chain(sides, [tokens[cut] for cut in cuts], qualifiers)

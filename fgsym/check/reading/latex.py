@@ -1,0 +1,210 @@
+"""The displayed equations of LaTeX or Markdown, as tokens with all layout taken out."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from fgsym.check.reading.macros import Stream, argument, expanded, next_token, optional, skip
+from fgsym.check.reading.tokens import ROW_END, SIGNS, Token
+from fgsym.render.names import ACCENTS, GREEK, LETTERS
+
+
+def _commands(names: str) -> set[str]:
+    return {f"\\{name}" for name in names.split()}
+
+
+_DISPLAYS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|IEEEeqnarray"
+_WITH_COLUMNS = {"alignat", "alignedat", "IEEEeqnarray", "array"}
+_MATRICES = {"matrix", "pmatrix", "bmatrix", "smallmatrix", "psmallmatrix", "bsmallmatrix", "array"}
+_SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
+_IGNORED = _commands("! displaystyle textstyle scriptstyle limits nolimits nonumber notag allowbreak")
+_IGNORED |= _commands("displaybreak strut mathstrut hfill ensuremath boxed smash mathop lefteqn")
+_IGNORED |= _commands("middle mathclap mathrlap shoveleft shoveright qedhere mathrel mathbin substack") | {"$"}
+_SIZES = re.compile(r"\\(left|right|[Bb]igg?[lrm]?)")
+_DROPPED_ARGUMENTS = dict.fromkeys(_commands("label tag vphantom phantom hphantom hspace vspace color textcolor"), 1)
+_DROPPED_ARGUMENTS |= dict.fromkeys(_commands("intertext shortintertext overset stackrel"), 1) | {r"\resizebox": 2}
+_WORDS = _commands("mathrm text textrm textit textsf texttt textnormal mathit mathsf mathtt operatorname mbox mathord")
+_SIGNS = {
+    "cdot": "*",
+    "times": "*",
+    "ast": "*",
+    "star": "*",
+    "odot": "*",
+    "circ": "*",
+    "div": "/",
+    "mid": "|",
+    "vert": "|",
+}
+_SIGNS |= dict.fromkeys(["to", "rightarrow", "longrightarrow"], "→") | dict.fromkeys(["gets", "leftarrow"], "←")
+_SIGNS |= dict.fromkeys(["equiv", "triangleq", "coloneqq", "doteq"], "=") | {"approx": "≈", "simeq": "≈", "propto": "∝"}
+_SIGNS |= {
+    "le": "≤",
+    "leq": "≤",
+    "ge": "≥",
+    "geq": "≥",
+    "ne": "≠",
+    "neq": "≠",
+    "lt": "<",
+    "gt": ">",
+    "sim": "~",
+    "in": "∈",
+}
+_SIGNS |= dict.fromkeys(["dots", "ldots", "cdots", "dotsc"], "…") | {
+    "lvert": "|",
+    "rvert": "|",
+    "prime": "'",
+    "infty": "∞",
+}
+_SIGNS |= {
+    "langle": "⟨",
+    "rangle": "⟩",
+    "lbrace": r"\{",
+    "rbrace": r"\}",
+    "lbrack": "[",
+    "rbrack": "]",
+    "backslash": r"\setminus",
+}
+_SIGNS |= {
+    "wedge": r"\land",
+    "vee": r"\lor",
+    "neg": r"\lnot",
+    "tfrac": r"\frac",
+    "dfrac": r"\frac",
+    "nicefrac": r"\frac",
+}
+_SIGNS |= {"qquad": r"\quad", "widehat": r"\hat", "boldsymbol": r"\mathbf", "bm": r"\mathbf", "intercal": r"\top"}
+_IN_WORDS = {r"\backslash": "\\", r"\textbackslash": "\\", r"\sim": "~", r"\ ": " ", r"\,": "", "$": "", r"\infty": "∞"}
+_IN_WORDS |= {
+    r"\leq": "≤",
+    r"\geq": "≥",
+    r"\neq": "≠",
+    r"\pm": "±",
+    r"\times": "×",
+    r"\to": "→",
+    r"\text": "",
+    "~": " ",
+}
+_IN_WORDS |= {command: letter for letter, command in LETTERS.items()} | {f"\\{name}": x for name, x in GREEK.items()}
+_MARKS = {f"\\{command}": mark for mark, command in ACCENTS.items()}
+_MARKDOWN = re.compile(
+    rf"""^[ ]*```math\n(?P<fenced>.*?)^[ ]*```|^[ ]*(?P<fence>```|~~~).*?^[ ]*(?P=fence)|`[^`\n]*`|<!--.*?-->
+    |(?P<kept>\$\$.*?(\$\$|\Z)|\\\[.*?\\\]|\\begin\{{(?P<name>(?:{_DISPLAYS})\*?)\}}.*?\\end\{{(?P=name)\}}
+    |\\(re)?newcommand[^\n$]*)|[^\n]""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+
+
+def markdown_as_latex(text: str) -> str:
+    """The displays and macros of a Markdown text, each where it stood, with blanks for all else."""
+
+    def kept(match: re.Match[str]) -> str:
+        return f"\\[\n{match['fenced']}\\]" if match["fenced"] else match["kept"] or re.sub(r"[^\n]", " ", match[0])
+
+    return _MARKDOWN.sub(kept, text)
+
+
+def displays(text: str) -> Iterator[list[Token]]:
+    stream = expanded(text)
+    while stream:
+        token = stream.popleft()
+        if token.text == "$" and stream and stream[0].text == "$":
+            stream.popleft()
+            yield _cleaned(_until(stream, ["$", "$"]))
+        elif token.text in ("$", r"\("):
+            _until(stream, ["$" if token.text == "$" else r"\)"], is_inline=True)
+        elif token.text == r"\[":
+            yield _cleaned(_until(stream, [r"\]"]))
+        elif token.text in (r"\begin", r"\end"):
+            name = "".join(part.text for part in argument(stream))
+            if token.text == r"\end" and name == "document":
+                return
+            if token.text == r"\begin" and re.fullmatch(rf"({_DISPLAYS})\*?", name):
+                if name.rstrip("*") in _WITH_COLUMNS:
+                    argument(stream)
+                yield _cleaned(_until(stream, [r"\end", "{", *name, "}"]))
+
+
+def _until(stream: Stream, ending: list[str], is_inline: bool = False) -> Stream:
+    """The tokens before an ending. Inline mathematics that was left open ends with its paragraph."""
+    taken: list[Token] = []
+    while stream and [token.text for token in taken[-len(ending) :]] != ending:
+        taken.append(stream.popleft())
+        if is_inline and taken[-1].text.count("\n") > 1:
+            break
+    is_closed = [token.text for token in taken[-len(ending) :]] == ending
+    return Stream(taken[: -len(ending)] if is_closed else taken)
+
+
+def _cleaned(stream: Stream) -> list[Token]:
+    tokens: list[Token] = []
+    while stream:
+        token = stream.popleft()
+        text = token.text
+        if text in _SPACES and (following := next_token(stream)):
+            stream[0] = following._replace(is_spaced=True)
+        if token.kind == "space" or text in _IGNORED or text in _SPACES:
+            continue
+        if text in _DROPPED_ARGUMENTS:
+            skip(stream, "*")
+            for _ in range(_DROPPED_ARGUMENTS[text]):
+                argument(stream)
+            if text in (r"\overset", r"\stackrel", r"\resizebox"):
+                stream.extendleft(reversed(argument(stream)))
+        elif _SIZES.fullmatch(text):
+            skip(stream, ".")
+        elif text == "\\\\":
+            if stream and stream[0].text == "*":
+                stream.popleft()
+            if stream and stream[0].text == "[":
+                optional(stream)
+            tokens.append(token._replace(kind="sign", text=ROW_END))
+        elif text in (r"\begin", r"\end"):
+            tokens += _environment(token, stream)
+        elif text in _WORDS:
+            skip(stream, "*")
+            tokens += [token._replace(kind="word", text=word)] if (word := _word(Stream(argument(stream)))) else []
+        elif token.kind == "number" or (text == "." and stream and stream[0].kind == "number"):
+            tokens.append(token._replace(kind="number", text=_number(text, stream)))
+        elif text == ":" and skip(stream, "="):
+            tokens.append(token._replace(text="="))
+        elif text[1:] in GREEK and token.kind == "command":
+            tokens.append(token._replace(kind="letter", text=GREEK[text[1:]]))
+        else:
+            text = _SIGNS.get(text[1:], text) if token.kind == "command" else SIGNS.get(text, text)
+            kind = "command" if text[0] == "\\" else "letter" if token.kind == "letter" else "sign"
+            tokens.append(token._replace(kind=kind, text=text))  # type: ignore[arg-type]
+    return tokens
+
+
+def _number(start: str, stream: Stream) -> str:
+    while stream and (
+        stream[0].kind == "number"
+        or (stream[0].text == "." and "." not in start and len(stream) > 1 and stream[1].kind == "number")
+    ):
+        start += stream.popleft().text
+    return start
+
+
+def _environment(token: Token, stream: Stream) -> list[Token]:
+    """A matrix or cases opens and closes like a bracket. An inner alignment is only layout."""
+    name = "".join(part.text for part in argument(stream)).rstrip("*")
+    if token.text == r"\begin" and name in _WITH_COLUMNS:
+        argument(stream)
+    if name in ("aligned", "alignedat", "split", "gathered", "multlined"):
+        return []
+    opening = r"\matrix" if name in _MATRICES else r"\cases" if name in ("cases", "dcases") else f"\\begin{{{name}}}"
+    return [token if token.text == r"\end" else token._replace(text=opening)]
+
+
+def _word(stream: Stream) -> str:
+    """What some text-mode tokens say, with their accents put on their letters."""
+    letters = []
+    while stream:
+        text = stream.popleft().text
+        if text in _MARKS:
+            letters.append(_word(Stream(argument(stream))).replace("ı", "i") + _MARKS[text])
+        elif text in (r"\hat", r"\grave"):
+            letters.append(_word(Stream(argument(stream))) or "^`"[text == r"\grave"])
+        elif text not in ("{", "}"):
+            letters.append(_IN_WORDS.get(text, " " if text.isspace() else text.removeprefix("\\")))
+    return unicodedata.normalize("NFC", "".join(letters)).strip()

@@ -1,0 +1,116 @@
+"""TeX's own reading of a source: tokens, comments and the user's macros."""
+
+import re
+from collections import deque
+from dataclasses import dataclass
+
+from fgsym import limits
+from fgsym.check.reading.tokens import Token
+from fgsym.errors import InputError
+
+_TEX = re.compile(
+    r"""(?P<skip>%[^\n]*|\\begin\{(?P<raw>verbatim\*?|comment|lstlisting|minted)\}.*?\\end\{(?P=raw)\}
+    |\\verb\*?(?P<mark>[^A-Za-z\s])[^\n]*?(?P=mark)|\\iffalse\b.*?\\fi\b)
+    |(?P<command>\\[A-Za-z]+|\\[^\n])|(?P<space>\s+|\\)|(?P<letter>[^\W\d_])|(?P<number>[0-9])|(?P<sign>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_DEFINERS = {r"\newcommand", r"\renewcommand", r"\providecommand", r"\def", r"\DeclareMathOperator"}
+Stream = deque[Token]
+
+
+@dataclass(frozen=True)
+class _Macro:
+    body: list[Token]
+    arguments: int = 0
+    default: list[Token] | None = None
+
+
+def expanded(text: str) -> Stream:
+    """The tokens of a LaTeX source with its macros expanded. An expansion stands on the line of its use."""
+    stream, result, work = Stream(_tokens(text)), Stream(), 0
+    macros: dict[str, _Macro] = {}
+    while stream:
+        token = stream.popleft()
+        if token.text in _DEFINERS:
+            _define(token, stream, macros)
+        elif macro := macros.get(token.text):
+            given = [] if macro.default is None else [optional(stream) or macro.default]
+            given += [argument(stream) for _ in range(macro.arguments - len(given))]
+            body = _substituted(macro.body, given, token)
+            work += len(body) + 1
+            if work > limits.CLAIM_TOKENS:
+                raise InputError(f"the macro {token.text} on line {token.line} expands without end")
+            stream.extendleft(reversed(body))
+        else:
+            result.append(token)
+    return result
+
+
+def _tokens(text: str) -> list[Token]:
+    tokens, line, line_start = [], 1, 0
+    for match in _TEX.finditer(text):
+        if match.lastgroup != "skip":
+            tokens.append(Token(match.lastgroup, match[0], line, match.start() - line_start + 1))  # type: ignore[arg-type]
+        if "\n" in match[0]:
+            line, line_start = line + match[0].count("\n"), match.start() + match[0].rindex("\n") + 1
+    return tokens
+
+
+def _define(definer: Token, stream: Stream, macros: dict[str, _Macro]) -> None:
+    skip(stream, "*")
+    name = "".join(token.text for token in argument(stream)).strip()
+    if definer.text == r"\def":
+        count = 0
+        while stream and stream[0].text != "{":
+            count += stream.popleft().text == "#"
+        macro = _Macro(argument(stream), count)
+    elif definer.text == r"\DeclareMathOperator":
+        name_of, opening, closing = (definer._replace(text=text) for text in (r"\operatorname", "{", "}"))
+        macro = _Macro([name_of, opening._replace(kind="sign"), *argument(stream), closing._replace(kind="sign")])
+    else:
+        digits = "".join(token.text for token in optional(stream) or ()).strip()
+        default = optional(stream)
+        macro = _Macro(argument(stream), int(digits) if re.fullmatch("[0-9]", digits) else 0, default)
+    if name.startswith("\\") and (definer.text != r"\providecommand" or name not in macros):
+        macros[name] = macro
+
+
+def _substituted(body: list[Token], given: list[list[Token]], use: Token) -> list[Token]:
+    result: list[Token] = []
+    for token in body:
+        if result and result[-1].text == "#" and token.kind == "number" and 1 <= int(token.text) <= len(given):
+            result[-1:] = given[int(token.text) - 1]
+        else:
+            result.append(token._replace(line=use.line, column=use.column))
+    return result
+
+
+def next_token(stream: Stream) -> Token | None:
+    """The token at the front of the stream, once any spaces are taken from it."""
+    while stream and stream[0].kind == "space":
+        stream.popleft()
+    return stream[0] if stream else None
+
+
+def skip(stream: Stream, text: str) -> bool:
+    """Take a token from the stream if it is the next."""
+    return bool((token := next_token(stream)) and token.text == text and stream.popleft())
+
+
+def argument(stream: Stream) -> list[Token]:
+    """What the next braces hold, or else the next token."""
+    if skip(stream, "{"):
+        return _until(stream, "}")
+    return [stream.popleft()] if stream else []
+
+
+def optional(stream: Stream) -> list[Token] | None:
+    return _until(stream, "]") if skip(stream, "[") else None
+
+
+def _until(stream: Stream, closing: str) -> list[Token]:
+    tokens, level = [], 0
+    while stream and ((token := stream.popleft()).text != closing or level):
+        level += (token.text == "{") - (token.text == "}")
+        tokens.append(token)
+    return tokens

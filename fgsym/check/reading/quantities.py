@@ -1,0 +1,255 @@
+"""The things that claims speak of: names, factors, messages, probabilities, moments and maximisers."""
+
+import re
+from collections.abc import Callable
+
+from fgsym.check.reading.cursor import Cursor
+from fgsym.check.reading.tokens import COMPARISONS, Token, is_sign, outermost, spelling, split
+from fgsym.check.reading.vocabulary import Node, Vocabulary, key_of, node
+from fgsym.errors import InputError
+from fgsym.formats.functions import FUNCTIONS
+
+FUNCTION_NAMES = {
+    name: name for name in FUNCTIONS if name not in ("min", "max", "sum", "prod", "inverse", "det", "transpose")
+}
+FUNCTION_NAMES |= {"ln": "log", "artanh": "atanh", "arctanh": "atanh"}
+_PROBABILITIES = {"p", "P", "π", "Pr"}
+_MOMENTS = {
+    "E": "mean",
+    "Var": "variance",
+    "V": "variance",
+    "var": "variance",
+    "Cov": "covariance",
+    "L": "odds",
+    "LLR": "odds",
+}
+_DECORATIONS = {r"\tilde": "~", r"\bar": "¯", r"\overline": "¯", r"\vec": "→", r"\hat": "^", r"\mathbf": "𝐛"}
+_STYLES = (r"\mathbb", r"\mathcal", r"\mathds", r"\mathbbm")
+_MOST_LETTERS = 40
+
+
+class Quantities:
+    """Reads one quantity at the cursor. `whole` parses any run of tokens."""
+
+    def __init__(self, cursor: Cursor, vocabulary: Vocabulary, whole: Callable[[list[Token]], Node]) -> None:
+        self._cursor, self._vocabulary, self._whole = cursor, vocabulary, whole
+
+    def quantity(self) -> Node:
+        cursor, vocabulary = self._cursor, self._vocabulary
+        if cursor.sees("⟨"):
+            return node("moment", "mean", (self._whole(cursor.inside()),), ())
+        decoration, stem = self._stem()
+        below, is_starred, primes = self._scripts(stem)
+        if below and any(is_sign(token, "→", "←") for token in below):
+            return self._message(stem, below)
+        spelt = stem + (f"_{spelling(below)}" if below else "") + primes
+        if decoration == "𝐛" and not below and (stem == "x" or not vocabulary.knows(stem)) and stem != "1":
+            return node("maximiser") if is_starred else node("everything")
+        if decoration == "ℰ" and stem == "E" and not cursor.sees("[", "("):
+            return node("evidence")
+        if (is_starred or decoration == "^") and vocabulary.is_variable(spelt):
+            return node("best", vocabulary.find(spelt))
+        if is_starred and stem in ("Z", "Ω", "Ξ", "p", "P"):
+            return node("largest")
+        if (is_starred or decoration == "^") and stem in ("x", r"\mathbfx") and not below:
+            return node("maximiser")
+        if decoration not in ("", "ℰ", "𝐛"):
+            spelt = f"{stem}{decoration}" + spelt[len(stem) :]
+        if (
+            stem in ("1", "I")
+            and (decoration or not vocabulary.knows(spelt))
+            and (below or cursor.sees("(", "[", r"\{"))
+        ):
+            return self._whole(below or cursor.inside())
+        return self._named(spelt + "*" * is_starred, stem, below)
+
+    def _stem(self) -> tuple[str, str]:
+        """Any accent or font, and the letters of a name. Of a run of letters, the longest name is taken."""
+        cursor = self._cursor
+        token = cursor.take()
+        if token.kind == "command" and (token.text in _DECORATIONS or token.text in _STYLES):
+            return _DECORATIONS.get(token.text, "ℰ"), spelling(cursor.argument())
+        if token.text == r"\Pr":
+            return "", "Pr"
+        if token.kind not in ("letter", "word"):
+            cause = "cannot be read" if token.kind == "command" else "is not expected here"
+            raise InputError(f"'{token.text.strip()}' {cause}")
+        run, best = token.text, 0
+        for ahead in range(_MOST_LETTERS if token.kind == "letter" else 0):
+            following = cursor.peek(ahead)
+            # The letters of one name touch.
+            if (
+                not following
+                or following.kind not in ("letter", "number")
+                or following.column != token.column + len(run)
+            ):
+                break
+            run += following.text
+            if self._vocabulary.knows(run) or run in self._vocabulary.labels or run in (*_MOMENTS, "Pr"):
+                best = ahead + 1
+        return "", token.text + "".join(cursor.take().text for _ in range(best))
+
+    def _scripts(self, stem: str) -> tuple[list[Token], bool, str]:
+        cursor, is_starred, primes = self._cursor, False, ""
+        below: list[Token] = []
+        while True:
+            if cursor.accept("'"):
+                primes += "'"
+            elif not below and (cursor.accept("_") or (stem.endswith("_") and cursor.sees("{"))):
+                below = cursor.argument()
+            elif cursor.sees("^") and self._is_mark():
+                cursor.take()
+                mark = spelling(cursor.argument())
+                is_starred, primes = is_starred or mark != "'", primes + "'" * (mark == "'")
+            elif not cursor.is_latex and cursor.sees("[") and any(is_sign(t, "→") for t in cursor.inside(take=False)):
+                below = cursor.inside()
+            else:
+                return below, is_starred, primes
+
+    def _is_mark(self) -> bool:
+        ahead = [token.text if (token := self._cursor.peek(k)) else "" for k in (1, 2, 3)]
+        return ahead[0] in ("*", "'") or (ahead[::2] == ["{", "}"] and ahead[1] in ("*", "'", r"\max", "MAP", "max"))
+
+    def _message(self, letter: str, below: list[Token]) -> Node:
+        ends = [spelling(end) for end in split(below, "→", "←")]
+        if len(ends) != 2:
+            raise InputError("a message goes from one node to one other")
+        ends = [self._vocabulary.find(end) or key_of(end) for end in ends]
+        if any(is_sign(token, "←") for token in below):
+            ends.reverse()
+        return node("message", key_of(letter), *ends, self._arguments() if self._cursor.sees("(") else None)
+
+    def _named(self, spelt: str, stem: str, below: list[Token]) -> Node:
+        cursor, vocabulary = self._cursor, self._vocabulary
+        name, key = vocabulary.find(spelt), key_of(spelt)
+        inside = cursor.inside(take=False) if cursor.sees("(", "[", r"\{") else None
+        has_variables = inside is not None and self._mentions_variable(inside)
+        if name is None and below and vocabulary.is_array(vocabulary.find(stem)):
+            pieces = split(below, ",") if any(is_sign(token, ",") for token in below) else self._letter_by_letter(below)
+            return node("index", vocabulary.find(stem), *map(self._whole, pieces))
+        if vocabulary.is_array(name) and cursor.sees("[", "("):
+            indices: list[list[Token]] = []
+            while cursor.sees("[") or (not indices and cursor.sees("(")):
+                indices += split(cursor.inside(), ",")
+            return node("index", name, *map(self._whole, indices))
+        is_factor = name in vocabulary.graph.factors
+        if (
+            is_factor
+            and cursor.sees("(")
+            and (has_variables or not vocabulary.is_number(name) or len(split(inside or [], ",")) > 1)
+        ):
+            return node("factor", name, self._arguments())
+        if key in vocabulary.functions and cursor.sees("("):
+            return node("shorthand", key, self._arguments())
+        # After a parameter, square brackets around a comparison are an indicator.
+        is_indicator = bool(name and cursor.sees("[") and len(split(inside or [], *COMPARISONS)) > 1)
+        if spelt in _PROBABILITIES and inside and not is_indicator and self._lists_events(inside):
+            outcomes, *given = split(cursor.inside(), "|")
+            return node("probability", self._events(outcomes), self._events(given[0]) if given else ())
+        is_product = is_indicator or (name and cursor.sees("("))
+        if spelt in _MOMENTS and has_variables and not is_product and key not in vocabulary.shorthands:
+            subjects, *given = split(cursor.inside(), "|")
+            bodies = tuple(map(self._whole, split(subjects, ",")))
+            return node("moment", _MOMENTS[spelt], bodies, self._events(given[0]) if given else ())
+        if name is None and key not in vocabulary.shorthands:
+            return self._undeclared(spelt, stem, below, inside)
+        if is_factor and not vocabulary.is_number(name):
+            return node("factor", name, None)
+        return node("name", name) if name else node("shorthand", key, None)
+
+    def _undeclared(self, spelt: str, stem: str, below: list[Token], inside: list[Token] | None) -> Node:
+        cursor, vocabulary = self._cursor, self._vocabulary
+        if stem == "δ" and (below or inside):
+            pair = split(below or cursor.inside(), ",")
+            sides = [*map(self.value_or_state, pair), node("number", "0")][:2]
+            return sides[0] if sides[0].kind == "compare" else node("compare", "=", *sides)
+        if below and vocabulary.is_variable(spelling(below)):
+            variable = node("name", vocabulary.find(spelling(below)))
+            if stem in ("K", "N", "n"):
+                return node("reduce", "sum", ((variable.parts[0], None),), None, node("number", "1"))
+            if stem == "L" and not cursor.sees("("):
+                return node("moment", "odds", (variable,), ())
+        if spelt == "Γ" and cursor.sees("("):
+            return node("function", "gamma", self._whole(cursor.inside()))
+        return node("name", spelt)
+
+    def _letter_by_letter(self, tokens: list[Token]) -> list[list[Token]]:
+        """The indices of `A_{01}` or `A_{xy}`."""
+        if len(tokens) == 1 and tokens[0].kind == "number" and tokens[0].text.startswith("0"):
+            return [[tokens[0]._replace(text=digit)] for digit in tokens[0].text]
+        return [[token] for token in tokens] if all(token.kind == "letter" for token in tokens) else [tokens]
+
+    def _mentions_variable(self, tokens: list[Token]) -> bool:
+        pieces = (piece for part in split(tokens, ",", "|") for piece in split(part, "=", "==", "+", "-", "*", "^"))
+        if any(self._vocabulary.is_variable(spelling(piece)) for piece in pieces if piece):
+            return True
+        stems = {re.split(r"[_0-9]", key_of(name))[0] for name in self._vocabulary.graph.variables}
+        return any(
+            token.text == r"\mathbf" or (token.kind in ("letter", "word") and token.text in stems) for token in tokens
+        )
+
+    def _lists_events(self, tokens: list[Token]) -> bool:
+        """Whether `p(...)` starts with a variable. Otherwise, as in `p(1 - x)`, it is a product."""
+        first = spelling(split(tokens, ",", "|", *COMPARISONS)[0]).removesuffix("^*")
+        return self._vocabulary.is_variable(first) or first.startswith(r"\mathbf")
+
+    def _events(self, tokens: list[Token]) -> tuple[Node, ...]:
+        return tuple(map(self.value_or_state, self.without_dots(split(tokens, ","))))
+
+    def _arguments(self) -> tuple[Node, ...]:
+        inside = self._cursor.inside()
+        return tuple(map(self.value_or_state, self.without_dots(split(inside, ",", "|", ";")))) if inside else ()
+
+    def value_or_state(self, tokens: list[Token]) -> Node:
+        """An argument: `x`, a state however it is spelt, `x = state`, or an expression."""
+        vocabulary, sides = self._vocabulary, split(tokens, "=", "==")
+        if len(sides) == 2 and vocabulary.is_variable(spelling(sides[0])):
+            variable = vocabulary.graph.variables.get(vocabulary.find(spelling(sides[0])) or "")
+            is_own = variable is not None and spelling(sides[1]) in variable.states
+            value = node("state", spelling(sides[1])) if is_own else self.value_or_state(sides[1])
+            return node("compare", "=", self._whole(sides[0]), value)
+        text = spelling(tokens)
+        is_label = text in vocabulary.labels and not vocabulary.knows(text)
+        return node("state", text) if is_label and not re.fullmatch(r"[-0-9./]+", text) else self._whole(tokens)
+
+    def without_dots(self, items: list[list[Token]]) -> list[list[Token]]:
+        """The items of a list, with `x_1, ..., x_4` written out."""
+        result: list[list[Token]] = []
+        for position, item in enumerate(items):
+            if spelling(item) not in ("…", "...") or not 0 < position < len(items) - 1:
+                result.append(item)
+                continue
+            ends = [re.fullmatch(r"(.*?)([0-9]{1,4})", key_of(spelling(items[position + k]))) for k in (-1, 1)]
+            if not (ends[0] and ends[1] and ends[0][1] == ends[1][1]):
+                raise InputError("it is not clear what the dots stand for")
+            kind = "word" if ends[0][1] else "number"
+            between = range(int(ends[0][2]) + 1, int(ends[1][2]))
+            result += [[item[0]._replace(kind=kind, text=f"{ends[0][1]}{k}")] for k in between]  # type: ignore[arg-type]
+        return result
+
+    def ranges(
+        self, below: list[Token], above: list[Token] | None
+    ) -> tuple[tuple[tuple[str, Node | None], ...], tuple[str, ...] | None]:
+        """What a sum runs over: some variables, each with any range that is given, or all but some."""
+        everything, *excepted = split(below, r"\setminus", "~")
+        if excepted and spelling(everything) in ("", r"\mathbfx", "x", "X"):
+            kept = excepted[0][1:-1] if excepted[0] and excepted[0][0].text == r"\{" else excepted[0]
+            return (), tuple(self._variable(item) for item in self.without_dots(split(kept, ",")))
+        if spelling(below) == r"\mathbfx":
+            return (), ()
+        found: list[tuple[str, Node | None]] = []
+        for item in self.without_dots(split(below, ",")):
+            cut = next((k for k, t in outermost(item) if is_sign(t, "∈", "=") or t[:2] == ("word", "in")), len(item))
+            ends = [item[cut + 1 :], above] if above else split(item[cut + 1 :], "..")
+            span = (
+                None
+                if cut == len(item)
+                else node("span", *map(self._whole, ends))
+                if len(ends) == 2
+                else self._whole(ends[0])
+            )
+            found.append((self._variable(item[:cut]), span))
+        return tuple(found), None
+
+    def _variable(self, tokens: list[Token]) -> str:
+        return self._vocabulary.find(spelling(tokens)) or spelling(tokens)

@@ -1,0 +1,96 @@
+"""The tokens that LaTeX and plain text are both reduced to, and the reading of plain text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+Kind = Literal["letter", "word", "number", "sign", "command", "space"]
+
+
+class Token(NamedTuple):
+    """A letter may join its neighbours in a name, and a word is a whole name. A command starts with a backslash."""
+
+    kind: Kind
+    text: str
+    line: int
+    column: int
+    # Whether a spacing command stands before it.
+    is_spaced: bool = False
+
+
+RELATIONS = {"=", "∝", "≈"}
+COMPARISONS = {"=", "==", "≠", "<", ">", "≤", "≥"}
+OPENING = {"(", "[", "{", r"\{", "⟨", r"\matrix", r"\cases"}
+CLOSING = {")", "]", "}", r"\}", "⟩", r"\end"}
+ROW_END = "\n"
+
+# Other ways to type a sign.
+SIGNS = {"−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "⊙": "*", "∗": "*", "**": "^", "->": "→", "∣": "|", "∼": "~"}
+SIGNS |= {":=": "=", "!=": "≠", "<=": "≤", ">=": "≥", "~=": "≈", "propto": "∝", "Σ": r"\sum", "∑": r"\sum", "′": "'"}
+_TEXT = re.compile(
+    r"""(?P<skip>\s+|\#.*)|(?P<number>([0-9]+(\.(?!\.)[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?)|(?P<quoted>"[^"]*")
+    |(?P<sign>\*\*|->|[:!<>=~]=|\.\.|propto\b|[Σ∑]|(sum|max|argmax)(?=_[^\s(]*(\s|\{|$)))|(?P<word>[^\W\d]\w*)|(?P<other>.)""",
+    re.VERBOSE,
+)
+
+
+def text_tokens(text: str) -> Iterator[list[Token]]:
+    """The tokens of each statement of plain text. A statement is a line, and goes on while a bracket is open."""
+    tokens: list[Token] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        found = list(_line_tokens(line, number))
+        # A bracket that was left open by mistake must not swallow the claims below it.
+        if tokens and (depth(tokens) <= 0 or _states_a_claim(found)):
+            yield tokens
+            tokens = []
+        tokens += found
+    if tokens:
+        yield tokens
+
+
+def _line_tokens(line: str, number: int) -> Iterator[Token]:
+    for match in _TEXT.finditer(line):
+        kind, text, column = match.lastgroup, match[0], match.start() + 1
+        if kind == "quoted" or kind == "word":
+            yield Token("word", text.strip('"'), number, column)
+        elif kind == "number":
+            yield Token("number", text, number, column)
+        elif kind != "skip":
+            text = f"\\{text}" if text.isalpha() and text not in SIGNS else SIGNS.get(text, text)
+            yield Token("command" if len(text) > 1 and text[0] == "\\" else "sign", text, number, column)
+
+
+def _states_a_claim(tokens: list[Token]) -> bool:
+    return depth(tokens) >= 0 and any(is_sign(token, *RELATIONS) for _, token in outermost(tokens))
+
+
+def is_sign(token: Token, *texts: str) -> bool:
+    return token.text in texts and token.kind != "word"
+
+
+def step(token: Token) -> int:
+    """How a token changes the depth of brackets."""
+    return 0 if token.kind == "word" else (token.text in OPENING) - (token.text in CLOSING)
+
+
+def depth(tokens: Iterable[Token]) -> int:
+    return sum(map(step, tokens))
+
+
+def outermost(tokens: Iterable[Token]) -> Iterator[tuple[int, Token]]:
+    """The tokens that are inside no brackets, with their positions."""
+    level = 0
+    for position, token in enumerate(tokens):
+        if not level and not step(token):
+            yield position, token
+        level = max(0, level + step(token))
+
+
+def split(tokens: list[Token], *separators: str) -> list[list[Token]]:
+    cuts = [position for position, token in outermost(tokens) if is_sign(token, *separators)]
+    return [tokens[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(tokens)], strict=True)]
+
+
+def spelling(tokens: Iterable[Token]) -> str:
+    """What some tokens spell, less TeX's own braces."""
+    return "".join(token.text for token in tokens if not is_sign(token, "{", "}"))

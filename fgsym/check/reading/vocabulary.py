@@ -1,0 +1,74 @@
+"""The names that a claim may use, however they are typeset."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from fgsym.errors import InputError, listing
+from fgsym.model.graph import FactorGraph
+from fgsym.render.names import GREEK
+
+_VARIANTS = str.maketrans("ϵφϑςµ", "εϕθσμ")
+_LETTER_RUN = re.compile(r"[A-Za-z]+")
+
+
+class Node(NamedTuple):
+    """A parsed piece of a claim. `kind` says what its parts are; evaluation has a method for each kind."""
+
+    kind: str
+    parts: tuple[Any, ...] = ()
+
+
+def node(kind: str, *parts: Any) -> Node:
+    return Node(kind, parts)
+
+
+def walk(root: Node) -> Iterable[Node]:
+    """A node and all those inside it."""
+    pending: list[Any] = [root]
+    for item in pending:
+        if isinstance(item, Node):
+            yield item
+        pending += item.parts if isinstance(item, Node) else item if type(item) is tuple else ()
+
+
+def key_of(name: str) -> str:
+    """What `x_1`, `x_{1}` and `x1` have in common, and `theta` and `θ`."""
+    greek = _LETTER_RUN.sub(lambda run: GREEK.get(run[0], run[0]), name)
+    return re.sub(r"[_, ]", "", greek).translate(_VARIANTS)
+
+
+class Vocabulary:
+    """A model's names and states, and the user's own shorthands."""
+
+    def __init__(self, graph: FactorGraph) -> None:
+        self.graph = graph
+        self.declared = list(dict.fromkeys([*graph.variables, *graph.parameters, *graph.settings, *graph.factors]))
+        self.labels = {label for variable in graph.variables.values() for label in variable.states}
+        # The keys of shorthands, and of those among them that take arguments or name clusters.
+        self.shorthands: set[str] = set()
+        self.functions: set[str] = set()
+        self.clusters: set[str] = set()
+        self._by_key: dict[str, list[str]] = {}
+        for name in self.declared:
+            self._by_key.setdefault(key_of(name), []).append(name)
+
+    def find(self, spelt: str) -> str | None:
+        """The declared name that is meant."""
+        names = self._by_key.get(key_of(spelt), [])
+        if len(names) > 1 and spelt not in names:
+            raise InputError(f"'{spelt}' could be any of {listing(names)}")
+        return spelt if spelt in names else next(iter(names), None)
+
+    def knows(self, spelt: str) -> bool:
+        return key_of(spelt) in self._by_key or key_of(spelt) in self.shorthands
+
+    def is_variable(self, spelt: str) -> bool:
+        return self.find(spelt.rstrip("'")) in self.graph.variables
+
+    def is_number(self, name: str | None) -> bool:
+        return name in self.graph.parameters or name in self.graph.settings
+
+    def is_array(self, name: str | None) -> bool:
+        found = self.graph.parameters.get(name or "", self.graph.settings.get(name or ""))
+        return found is not None and bool(found.shape)

@@ -1,0 +1,36 @@
+"""A time limit that works on every platform and in any thread, as in a notebook."""
+
+import ctypes
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fgsym.errors import LimitError
+
+
+class _TimeIsUp(BaseException):
+    """Not an Exception, so that no library on the way can swallow it."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raise LimitError in a block that runs too long. A single call into C is not cut short."""
+    thread, lock, is_running = ctypes.c_ulong(threading.get_ident()), threading.Lock(), [True]
+
+    def interrupt() -> None:
+        with lock:
+            if is_running:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_TimeIsUp))
+
+    timer = threading.Timer(seconds, interrupt)
+    timer.daemon = True
+    try:
+        try:
+            timer.start()
+            yield
+        finally:
+            with lock:
+                is_running.clear()
+            timer.cancel()
+    except _TimeIsUp:
+        raise LimitError(f"it takes more than {seconds:g} seconds") from None
