@@ -14,7 +14,7 @@ DRAWN_NODES = 300
 LATEX_SECONDS = 300
 CLAIM_SECONDS = 10
 CLAIM_NESTING = 40
-CLAIM_TOKENS = 2_000_000
+MACRO_TOKENS = 100_000
 
 # Table entries that a plan may visit, unless the user sets another figure.
 EXACT_COST = 3_000_000

@@ -91,7 +91,7 @@ class RandomModel:
             reached += [other for other in near if other not in reached and (node, other) != (sender, recipient)]
         return reached
 
-    def message(self, sender, recipient, combine=sum):
+    def message(self, sender, recipient, combine=sum, point=POINT):
         """The product of the factors behind an edge, with every variable there eliminated but the edge's own."""
         behind = self.behind(sender, recipient)
         variable = sender if sender in self.sizes else recipient
@@ -100,7 +100,7 @@ class RandomModel:
         return [
             0
             if sender == variable and self.evidence.get(variable, k) != k
-            else combine(weight for _, weight in self.weights(free, factors, {**self.evidence, variable: k}))
+            else combine(weight for _, weight in self.weights(free, factors, {**self.evidence, variable: k}, point))
             for k in range(self.sizes[variable])
         ]
 

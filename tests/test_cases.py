@@ -37,3 +37,13 @@ def test_solve(command, folder, run):
             for name, definition in result["definitions"]:
                 known[name] = repr(value(definition, known))
             assert value(found, known) == pytest.approx(value(expected, point), rel=1e-12), path
+
+
+@pytest.mark.parametrize(("folder", "run"), runs("check"))
+def test_check(command, folder, run):
+    result = command("check", folder / "model.fgs", folder / run["claims"], *run["args"], "--json")
+    claims = json.loads(result.out)["claims"]
+    assert result.status == run["status"]
+    assert {claim["line"] for claim in claims if claim["verdict"] == "proved"} == set(run["holds"])
+    refuted = {str(claim["line"]): claim["diagnosis"] or "" for claim in claims if claim["verdict"] == "refuted"}
+    assert refuted == run.get("refuted", {})

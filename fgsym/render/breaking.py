@@ -17,6 +17,7 @@ from fgsym.render.maths import (
     Operator,
     Root,
     Script,
+    binds_tightly,
     digits,
     fenced,
     kind_of,
@@ -36,25 +37,25 @@ _PENALTY_AFTER_OPERATOR = 2.5
 
 def opened_up(item: Maths, measure: Measure, room: float) -> Maths:
     """The item, with each box that is wider than a line rewritten as a row that can be broken."""
-    items = parts(item)
-    ends = [isinstance(after, Glyph) and after.kind not in ("times", "sign") for after in items[1:]] + [True]
-    return row(
-        *(x if measure(x) <= room else _opened(x, measure, room, end) for x, end in zip(items, ends, strict=False))
-    )
+    items: list[Maths | None] = [None, *parts(item), None]
+    opened = []
+    for before, part, after in zip(items, parts(item), items[2:], strict=False):
+        if isinstance(part, Fraction | Brace | Root) and measure(part) > room:
+            flat = _as_row(part)
+            part = opened_up(
+                fenced(flat, "[") if binds_tightly(before, after) and not isinstance(part, Brace) else flat,
+                measure,
+                room,
+            )
+        opened.append(part)
+    return row(*opened)
 
 
-def _opened(item: Maths, measure: Measure, room: float, is_alone: bool) -> Maths:
-    match item:
-        case Fraction():
-            # In brackets, unless it is alone, since what follows a slash could be taken for its denominator.
-            return opened_up(slashed(item) if is_alone else fenced(slashed(item), "["), measure, room)
-        case Brace(body):
-            return opened_up(body, measure, room)
-        case Root(body):
-            *inside, closing = parts(fenced(body))
-            return opened_up(row(*inside, Script(closing, above=row(digits("1"), SLASH, digits("2")))), measure, room)
-        case _:
-            return item
+def _as_row(box: Fraction | Brace | Root) -> Maths:
+    if isinstance(box, Root):
+        *inside, closing = parts(fenced(box.body))
+        return row(*inside, Script(closing, above=row(digits("1"), SLASH, digits("2"))))
+    return slashed(box) if isinstance(box, Fraction) else box.body
 
 
 def broken(item: Maths, measure: Measure, first_room: float, room: float, reserved: float = 0) -> list[Maths]:

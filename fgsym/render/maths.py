@@ -209,6 +209,14 @@ def has_outer(item: Maths, *kinds: Kind) -> bool:
     return any(isinstance(part, Glyph) and part.kind in kinds for part in outermost(item))
 
 
+def binds_tightly(before: Maths | None, after: Maths | None) -> bool:
+    """Whether a fraction between these two needs brackets once it is written with a slash."""
+    follows_function = before is not None and kind_of(before) == "function"
+    return follows_function or (
+        after is not None and kind_of(after) not in ("operator", "relation", "comma", "close", "stop", "space")
+    )
+
+
 def slashed(fraction: Fraction) -> Maths:
     """A fraction on one line."""
     above, below = fraction.numerator, fraction.denominator

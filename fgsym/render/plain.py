@@ -14,6 +14,7 @@ from fgsym.render.maths import (
     Root,
     Row,
     Script,
+    binds_tightly,
     slashed,
 )
 
@@ -27,7 +28,7 @@ def to_plain(item: Maths) -> str:
         case Glyph():
             return f"{item.text} " if item.kind == "comma" else item.text
         case Row(items):
-            return "".join(_in_row(part, following) for part, following in zip(items, (*items[1:], None), strict=True))
+            return "".join(map(_in_row, (None, *items), items, (*items[1:], None)))
         case Script(base, below, above):
             text = to_plain(base) + (_lowered(to_plain(below)) if below else "")
             return text + (_raised(to_plain(above)) if above else "")
@@ -44,9 +45,9 @@ def to_plain(item: Maths) -> str:
             return to_plain(inner)
 
 
-def _in_row(part: Maths, following: Maths | None) -> str:
+def _in_row(before: Maths | None, part: Maths, following: Maths | None) -> str:
     after = following.kind if isinstance(following, Glyph) else None
-    if isinstance(part, Fraction) and (after == "times" or after == "sign"):
+    if isinstance(part, Fraction) and binds_tightly(before, following):
         return f"({to_plain(part)})"
     head = part.base if isinstance(part, Script) else part
     needs_space = isinstance(head, Glyph) and head.kind == "function" and following and after != "open"

@@ -75,7 +75,8 @@ class Maximisers:
         if not is_about_states(shorthands, left):
             raise InputError("both sides are plain states")
         if not is_target(left):
-            if found := self._outside_choice(self._choice(left), right):
+            pointer = claim.head and _definition(shorthands, claim.head)
+            if found := self._outside_choice(self._choice(left, pointer.parameters if pointer else ()), right):
                 return found
             if not (claim.head and is_target(claim.head)) or is_about_states(shorthands, right):
                 return None

@@ -7,6 +7,7 @@ from fgsym.algebra.tables import Table
 from fgsym.check.deciding.evaluation import Evaluation, bound
 from fgsym.check.deciding.values import Value, fixed, is_axis
 from fgsym.check.reading.vocabulary import Node, walk
+from fgsym.forms.form import ONE
 from fgsym.model.variables import Variable
 
 
@@ -28,7 +29,7 @@ class Sides:
 
     def without_shared_tables(self) -> "Sides":
         """The sides less the factors that they share. If these agree then so do the whole sides."""
-        ours, theirs = list(self.left.tables), []
+        ours, theirs = [table for table in self.left.tables if any(x != ONE for x in table.entries.flat)], []
         for table in self.right.tables:
             if table in ours and self.left.log == self.right.log:
                 ours.remove(table)

@@ -242,7 +242,7 @@ class Doctor:
         yield Diagnosis("loop-ignored", sentence), lambda: all(map(believed, self._worlds))
 
     def _constant(self) -> Candidates:
-        claim, ratios = self._written, []
+        claim, ratios, values = self._written, [], set()
         if claim.relation == "∝":
             return
         for world in self._worlds:
@@ -254,10 +254,11 @@ class Doctor:
                 return
             if any(numbers.sign(total(a * pivot[1], -b * pivot[0])) for a, b in pairs):
                 return
+            values.add(to_sympy(pivot[0]))
             ratios.append(sympy.nsimplify(to_sympy(pivot[1] / pivot[0]).evalf(30), rational=True, tolerance=1e-20))
         is_number = len(set(ratios)) == 1 and max(abs(ratios[0].p), ratios[0].q) < 10**6
         # Any two single numbers differ by some factor, so there it has to be a simple one.
-        is_simple = is_number and (len(ratios) > 1 or 1 in (abs(ratios[0].p), ratios[0].q))
+        is_simple = is_number and (len(values) > 1 or 1 in (abs(ratios[0].p), ratios[0].q))
         if ratios[0] > 0 and (len(pairs) > 1 or is_simple or attempt(self._lacks_a_factor)):
             factor = (
                 f"it is {ratios[0]} times the true value"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, permutations
 
 from fgsym.algebra.tables import Table
-from fgsym.check.deciding.values import Value, axis, gathered, positions_of
+from fgsym.check.deciding.values import NoProofError, Value, axis, gathered, is_axis, positions_of
 from fgsym.check.deciding.worlds import Evidence, World
 from fgsym.derive.exact import ExactValues
 from fgsym.forms.form import Form, product
@@ -38,6 +38,8 @@ class Rerun(World):
                 self.visited[own] = plan, values
                 if any(found in tables for found in own.inputs):
                     inputs = [tables.get(found) or Table(found.scope, values.table(found)) for found in own.inputs]
+                    if any(is_axis(variable) for table in inputs for variable in table.variables):
+                        raise NoProofError  # a message of the wrong length cannot have been passed on
                     tables[own] = contracted(self, plan, own, inputs)
         return tables.get(step) or super().table(plan, values, step)
 

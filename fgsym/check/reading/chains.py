@@ -56,7 +56,7 @@ def _goes_on(earlier: list[Token], piece: _Piece) -> bool:
     if is_sign(first, *RELATIONS) or is_sign(earlier[-1], *RELATIONS, *_OPERATORS):
         return True
     if piece.follows_stop:
-        return is_sign(first, "+", "*") and not _has_relation(piece.tokens)
+        return is_sign(first, *_OPERATORS) and not _has_relation(piece.tokens)
     if not (_has_relation(earlier) and _has_relation(piece.tokens)):
         return not piece.is_left_side or not _has_relation(earlier)
     return is_sign(first, *_OPERATORS) and not piece.is_left_side
@@ -65,13 +65,15 @@ def _goes_on(earlier: list[Token], piece: _Piece) -> bool:
 def _pieces(display: list[Token]) -> Iterator[_Piece]:
     piece, starts_row = _Piece([], follows_stop=True, is_qualifier=False), True
     opened: list[str] = []
+    # In `a if x == 1 and y == 0 else b`, the words belong to the expression.
+    has_choice = any(token[:2] == ("word", "else") for _, token in outermost(display))
     for token, following in pairwise([*display, None]):
         assert token
         if step(token) > 0:
             opened.append(token.text)
         elif step(token) < 0:
             del opened[-1:]
-        word = token.text.lower().strip(",:") if token.kind == "word" else None
+        word = token.text.lower().strip(",:") if token.kind == "word" and not has_choice else None
         is_layout = is_sign(token, "&", ROW_END, r"\quad")
         qualifies = word in _QUALIFYING_WORDS or token.text == r"\forall"
         if opened:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from fgsym.check.reading.macros import Stream, argument, expanded, next_token, optional, skip
-from fgsym.check.reading.tokens import ROW_END, SIGNS, Token
+from fgsym.check.reading.tokens import ROW_END, SIGNS, Token, outermost
 from fgsym.render.names import ACCENTS, GREEK, LETTERS
 
 
@@ -18,11 +18,13 @@ _WITH_COLUMNS = {"alignat", "alignedat", "IEEEeqnarray", "array"}
 _MATRICES = {"matrix", "pmatrix", "bmatrix", "smallmatrix", "psmallmatrix", "bsmallmatrix", "array"}
 _SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
 _IGNORED = _commands("! displaystyle textstyle scriptstyle limits nolimits nonumber notag allowbreak")
-_IGNORED |= _commands("displaybreak strut mathstrut hfill ensuremath boxed smash mathop lefteqn")
-_IGNORED |= _commands("middle mathclap mathrlap shoveleft shoveright qedhere mathrel mathbin substack") | {"$"}
+_IGNORED |= _commands("displaybreak strut mathstrut hfill mathop")
+_IGNORED |= _commands("middle qedhere") | {"$"}
 _SIZES = re.compile(r"\\(left|right|[Bb]igg?[lrm]?)")
-_DROPPED_ARGUMENTS = dict.fromkeys(_commands("label tag vphantom phantom hphantom hspace vspace color textcolor"), 1)
-_DROPPED_ARGUMENTS |= dict.fromkeys(_commands("intertext shortintertext overset stackrel"), 1) | {r"\resizebox": 2}
+_DROPPED = _commands("label tag vphantom phantom hphantom hspace vspace color intertext shortintertext")
+# Commands that only dress their last argument, with the number of arguments before it.
+_WRAPPERS = dict.fromkeys(_commands("boxed ensuremath smash lefteqn mathclap mathrlap mathrel mathbin substack"), 0)
+_WRAPPERS |= dict.fromkeys(_commands("textcolor overset stackrel"), 1) | {r"\resizebox": 2}
 _WORDS = _commands("mathrm text textrm textit textsf texttt textnormal mathit mathsf mathtt operatorname mbox mathord")
 _SIGNS = {
     "cdot": "*",
@@ -121,7 +123,14 @@ def displays(text: str) -> Iterator[list[Token]]:
             if token.text == r"\begin" and re.fullmatch(rf"({_DISPLAYS})\*?", name):
                 if name.rstrip("*") in _WITH_COLUMNS:
                     argument(stream)
-                yield _cleaned(_until(stream, [r"\end", "{", *name, "}"]))
+                tokens = _cleaned(_until(stream, [r"\end", "{", *name, "}"]))
+                yield list(_with_stops(tokens)) if name.startswith("gather") else tokens
+
+
+def _with_stops(tokens: list[Token]) -> Iterator[Token]:
+    """Each row of a gather is an equation of its own, unless it plainly goes on."""
+    rows = {position for position, token in outermost(tokens) if token.text == ROW_END}
+    return (token._replace(text=";") if position in rows else token for position, token in enumerate(tokens))
 
 
 def _until(stream: Stream, ending: list[str], is_inline: bool = False) -> Stream:
@@ -144,11 +153,11 @@ def _cleaned(stream: Stream) -> list[Token]:
             stream[0] = following._replace(is_spaced=True)
         if token.kind == "space" or text in _IGNORED or text in _SPACES:
             continue
-        if text in _DROPPED_ARGUMENTS:
+        if text in _DROPPED or text in _WRAPPERS:
             skip(stream, "*")
-            for _ in range(_DROPPED_ARGUMENTS[text]):
+            for _ in range(_WRAPPERS.get(text, 1)):
                 argument(stream)
-            if text in (r"\overset", r"\stackrel", r"\resizebox"):
+            if text in _WRAPPERS:
                 stream.extendleft(reversed(argument(stream)))
         elif _SIZES.fullmatch(text):
             skip(stream, ".")
@@ -165,6 +174,8 @@ def _cleaned(stream: Stream) -> list[Token]:
             tokens += [token._replace(kind="word", text=word)] if (word := _word(Stream(argument(stream)))) else []
         elif token.kind == "number" or (text == "." and stream and stream[0].kind == "number"):
             tokens.append(token._replace(kind="number", text=_number(text, stream)))
+        elif text == "{" and not (tokens and tokens[-1].text in ("_", "^")) and skip(stream, "}"):
+            continue
         elif text == ":" and skip(stream, "="):
             tokens.append(token._replace(text="="))
         elif text[1:] in GREEK and token.kind == "command":

@@ -27,7 +27,8 @@ class _Macro:
 
 def expanded(text: str) -> Stream:
     """The tokens of a LaTeX source with its macros expanded. An expansion stands on the line of its use."""
-    stream, result, work = Stream(_tokens(text)), Stream(), 0
+    stream, result = Stream(_tokens(text)), Stream()
+    budget = limits.MACRO_TOKENS + 10 * len(stream)
     macros: dict[str, _Macro] = {}
     while stream:
         token = stream.popleft()
@@ -37,8 +38,8 @@ def expanded(text: str) -> Stream:
             given = [] if macro.default is None else [optional(stream) or macro.default]
             given += [argument(stream) for _ in range(macro.arguments - len(given))]
             body = _substituted(macro.body, given, token)
-            work += len(body) + 1
-            if work > limits.CLAIM_TOKENS:
+            budget -= len(body) + 1
+            if budget < 0:
                 raise InputError(f"the macro {token.text} on line {token.line} expands without end")
             stream.extendleft(reversed(body))
         else:

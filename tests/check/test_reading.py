@@ -1,0 +1,195 @@
+"""Claims as people type them."""
+
+import random
+import re
+
+import pytest
+import sympy
+
+from fgsym import InputError
+from tests.helpers import model_of
+
+TEXT = """param a, b in (0, inf)
+param theta, p in (0, 1)
+param W[2, 2] in (0, inf)
+var x1, x2 in {0, 1}
+var sky in {clear, grey}
+factor f(x1, x2) = [[1, 2], [3, a]]
+factor g(x1) = [1 - theta, theta]
+factor h(sky) = [1, b]
+"""
+MODEL = model_of(TEXT)
+MESSAGE = r"\mu_{f \to x_2}(x_2)"
+
+
+def verdicts(text, model=MODEL, **options):
+    return [(finding.line, finding.verdict) for finding in model.check(text, **options).findings]
+
+
+@pytest.mark.parametrize(
+    "equation",
+    [
+        r"\tfrac12 + \dfrac{1}{4} \times 2 = 1",
+        r"\left( a + b \right)^2 = a^2 + 2ab + b^2",
+        r"\bigl[ a \cdot b \bigr] \Big\{ 1 + a \Big\} = a\,b + a^2\;b",
+        r"a^23 = 3a^2",
+        r"\frac\theta2 = \frac{\vartheta}{2}",
+        r"p(1 - p)^2 = p - 2p^2 + p^3",
+        r"\sqrt{a}\, \sqrt[3]{b^3}\, \sqrt a = ab",
+        r"e^{a + b} = \exp(a) \mathrm{e}^b",
+        r"\cosh^2 a - \sinh^2 a = 1",
+        r"\ln ab - \log a = \ln b",
+        r"\cosh 2a\, b = b \cosh(2a)",
+        r"\binom{4}{2} 3! = |{-36}|",
+        rf"{MESSAGE} = \sum\limits_{{x_1 \in \{{0, 1\}}}} f(x_1, x_2)\, g(x_1)",
+        rf"{MESSAGE} = \sum_{{k=0}}^1 f(k, x_2) g(k)",
+        rf"{MESSAGE} = \sum_{{x_1'}} f(x_1', x_2) g(x_1')",
+        rf"{MESSAGE} = \sum_{{\sim \{{x_2\}}}} f(x_1, x_2) m_{{x_1 \rightarrow f}}(x_1)",
+        rf"{MESSAGE} = \begin{{cases}} 1 + 2\theta, & \text{{if }} x_2 = 0, \\ "
+        r"2 + (a - 2)\theta & \text{otherwise.} \end{cases}",
+        r"\mu_{x_2 \leftarrow f} = \begin{bmatrix} 1 & 2 \\ 3 & a \end{bmatrix}^\top "
+        r"\begin{bmatrix} 1 - \theta \\ \theta \end{bmatrix}",
+        r"\mu_{g \to x_1} = \left[\begin{array}{cc} 1 - \theta & \theta \end{array}\right]^T",
+        r"\mu_{g \to x_1}(x_1) = \theta^{x_1} (1 - \theta)^{1 - x_1}",
+        r"g(1 - x_1) = \theta\, \mathbb{1}[x_1 = 0] + (1 - \theta) \delta_{x_1, 1}",
+        r"g(x_1 \oplus x_2) = g\big((x_1 + x_2) \bmod 2\big)",
+        r"\sum_{x_1} W_{x_1, 0} = W_{00} + W_{1,0}",
+        r"\Pr(\text{sky} = \text{grey}) = \frac{b}{1 + b}",
+        r"P(sky \mid x_1) \propto h(sky)",
+        r"p(x_1, x_2) = p(x_2 | x_1) p(x_1)",
+        r"\mathbb{E}[x_1] = p(x_1 = 1)",
+        r"\operatorname{Var}(x_1) = \langle x_1 \rangle \bigl(1 - E[x_1]\bigr)",
+        r"\mathrm{Cov}[x_1, x_2] = p(x_1 = 1, x_2 = 1) - p(x_1 = 1)\, p(x_2 = 1)",
+        r"L(x_1) = \ln \frac{3 (1 - \theta)}{(3 + a) \theta}",
+        r"\boxed{Z = (1 + b) \sum_{x_1, x_2} f(x_1, x_2) g(x_1)}",
+        r"g(x_1) = \theta \quad \text{for } x_1 = 1",
+        r"g(x_1) + g(1 - x_1) = 1, \qquad x_1 \in \{0, 1\}",
+    ],
+)
+def test_latex_as_people_type_it(equation):
+    assert verdicts(rf"\[ {equation} \]") == [(1, "proved")]
+    assert verdicts(rf"\[ 3 \cdot {equation} \]") != [(1, "proved")] or r"\propto" in equation
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "mu[f->x2] = [1 + 2*theta, 2 + (a - 2)*θ]",
+        "mu[f->x2](x2) = sum(f(x1, x2) * g(x1) for x1)",
+        "mu[f->x2](x2) = sum_x1 f(x1, x2) g(x1)",
+        "mu[f → x2](x2) = Σ_{x1} f(x1, x2) × mu[x1->f](x1)",
+        "mu[g->x1](x1) = theta if x1 == 1 else 1 − theta",
+        "p(sky) propto [1,\n  b]",
+        "p(sky=clear | x1=0) = 1/(1 + b)",
+        "E[x1 | x2=0] = 3*theta/(1 + 2*theta)",
+        "W[0, 1] + W[0][1] = 2*W[0, 1]",
+        "2^-1 = 5e-1",
+    ],
+)
+def test_plain_text(claim):
+    assert verdicts(claim) == [(1, "proved")]
+
+
+def test_displays_rows_and_macros():
+    paper = r"""\documentclass{article}
+\newcommand{\msg}[3][\mu]{#1_{#2 \to #3}}
+\def\be{\begin{equation}} \def\ee{\end{equation}}
+\begin{document} Inline $Z = 1$ and \(Z = 2\) cost 5\% % \[ Z = 3 \]
+\be \msg{g}{x_1}(1) = \theta \ee
+\begin{multline} (a + b)^2 = a^2 \\
+  + 2ab \\ + b^2 \label{eq:x} \end{multline}
+\begin{gather*} a = a, \quad b = b \\ -a = 0 - a \end{gather*}
+\begin{equation}\begin{split} a (1 + b) &= \left( a \right. \\
+  &\qquad \left. {} + ab \right) \\[3pt]
+  &= ab + a. \end{split}\end{equation}
+\begin{align} a &= a & b &= b \\ -b &= -b \intertext{and so} &= 0 - b \end{align}
+\begin{verbatim} \[ Z = 4 \] \end{verbatim}
+$$ \msg[m]{g}{x_1}(0) = \underbrace{1 - \theta}_{\text{the rest}} $$
+\end{document} \[ Z = 5 \]"""
+    assert verdicts(paper) == [(line, "proved") for line in (5, 6, 8, 8, 8, 9, 11, 12, 12, 12, 12, 14)]
+
+
+def test_markdown(tmp_path):
+    notes = "It costs $5, 10% more. `$$Z = 1$$`\n```\n$$Z = 2$$\n```\n$$\na = a\n$$\n```math\nb = 2b\n```\n"
+    (tmp_path / "notes.md").write_text(notes)
+    assert verdicts(tmp_path / "notes.md") == [(6, "proved"), (9, "refuted")]
+
+
+def test_shorthands_may_be_used_before_and_after_their_definitions():
+    text = r"""\begin{align} Z &= (1 + b)\, s \\
+    \alpha(x_2) &:= \sum_{x_1} f(x_1, x_2) g(x_1) \\ s &= \alpha(0) + \alpha(1) \\
+    \alpha(0) &= 1 + \theta \end{align}"""
+    assert verdicts(text) == [(1, "proved"), (2, "proved"), (2, "proved"), (3, "refuted")]
+
+
+@pytest.mark.parametrize(
+    ("equation", "reason"),
+    [
+        (r"Z = \int f", r"'\\int' cannot be read"),
+        (r"Z = \theta + \kappa", "unknown name"),
+        (r"Z = (a + b", "never closed"),
+        (r"Z = 1/2a", "add brackets"),
+        (r"Z = 0{,}5", "decimal with a point"),
+        (r"Z = 1\tfrac12", "two numbers"),
+        (r"\mu_{f \to sky} = 1", "there is no edge"),
+        (r"\mu_{f \to x_3} = 1", "unknown factor or variable"),
+        (r"f(x_1) = 1", "has 2 arguments"),
+        (r"Z \le 4", "no =, ∝ or ≈"),
+        (r"Z \propto a", "no variable"),
+        (r"Z = \frac{1}{0}", "divides by zero"),
+        (r"Z = 10^{10^{10}}", "past the limit"),
+        ("Z = " + "(" * 5000 + "1" + ")" * 5000, "nesting"),
+        (r"s = s + 1", "in terms of itself"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_cannot_be_read_is_undecided_and_the_rest_is_still_checked(equation, reason):
+    report = MODEL.check(rf"\[ {equation} \]" + "\n" + r"\[ a = a \]")
+    assert [(finding.line, finding.verdict) for finding in report.findings] == [(1, "undecided"), (2, "proved")]
+    assert report.status == 3
+    assert re.search(reason, report.findings[0].explanation)
+
+
+@pytest.mark.parametrize("text", ["# nothing", r"Only $a = b$ here. \\", "s = 3", r"\def\x{\x\x} \[ \x = 1 \]"])
+def test_a_text_with_no_claims_is_an_error(text, tmp_path):
+    path = tmp_path / ("claims.tex" if "\\" in text else "claims.txt")
+    path.write_text(text)
+    with pytest.raises(InputError, match=r"no claims|without end"):
+        MODEL.check(path)
+
+
+def test_sympy_expressions():
+    a, b, theta, x1, x2 = (MODEL[name] for name in ("a", "b", "theta", "x1", "x2"))
+    f, g = sympy.symbols("f g", cls=sympy.Function)
+    claims = {
+        "Z": (1 + b) * (3 + a * theta),
+        "mu[f->x2](x2)": sympy.Sum(f(x1, x2) * g(x1), (x1, 0, 1)),
+        "p(x1)": MODEL.derive().marginal(x1),
+        "E[x1]": theta,
+    }
+    assert [finding.verdict for finding in MODEL.check(claims).findings] == ["proved"] * 3 + ["refuted"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_claims_give_findings_or_a_message(seed, tmp_path):
+    rng, statuses = random.Random(seed), set()
+    suffix, style = [(".tex", "latex"), (".md", "markdown"), (".txt", "text"), (".tex", "latex")][seed]
+    is_max = seed == 3
+    model = model_of("param a in (0, 1)\nvar x, y in {0, 1}\nfactor f(x, y) = [[1, a], [2, 3]]\nfactor g(y) = [a, 1]")
+    source = getattr(model.derive("x", map=is_max), style)(figures=False, binary="log-ratio")
+    for _ in range(25):
+        text = source
+        for _ in range(6):
+            at = rng.randrange(len(text))
+            insert = rng.choice(
+                [*"(){}[]^_&$=,|-/0 ", "", r"\\", r"\frac", r"\sum", text[rng.randrange(len(text)) :][:8]]
+            )
+            text = text[:at] + insert + text[at + rng.randint(0, 3) :]
+        (tmp_path / f"claims{suffix}").write_text(text, encoding="utf-8")
+        try:
+            report = model.check(tmp_path / f"claims{suffix}", map=is_max)
+        except InputError:
+            continue
+        assert str(report).endswith(".")
+        statuses.add(report.status)
+    assert statuses & {1, 3}

@@ -1,0 +1,67 @@
+"""What fgsym prints, it reads back and accepts; and it accepts nothing that has been made wrong."""
+
+import pytest
+
+import fgsym
+from tests.check.mutations import trial
+from tests.helpers import EXAMPLES, chain, model_of
+from tests.oracle import random_model
+from tests.render.test_latex import NAMES
+
+STYLES = [
+    {"depth": "result"},
+    {"binary": "log-ratio"},
+    {"sums": "summary"},
+    {"depth": "steps"},
+    {"depth": "steps", "sums": "summary", "binary": "ratio"},
+]
+
+
+def assert_round_trip(model, **question):
+    derivation = model.derive(**question)
+    for style in STYLES:
+        text = derivation.latex(fragment=True, figures=False, **style)
+        report = model.check(text, question.get("given"), map=question.get("map", False), seconds=120)
+        report.assert_holds()
+        assert len(report.findings) >= text.count(r"\label")
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_derivations_are_read_back_and_hold(seed):
+    oracle = random_model(seed, symbolic=seed % 3 > 0)
+    given = oracle.evidence if seed % 7 else list(oracle.evidence)
+    assert_round_trip(model_of(oracle.text()), given=given, map=seed % 5 == 0)
+
+
+@pytest.mark.parametrize(
+    ("example", "question"),
+    [
+        ("screening.fgs", {"given": ["T1", "T2"]}),
+        ("abstract.fgs", {"query": ["x1", "x4"]}),
+        ("abstract.fgs", {"map": True}),
+        ("ring.fgs", {"query": ("s1", "s3")}),
+        ("garden.bif", {"given": {"Lawn": "wet"}}),
+        ("garden.bif", {"given": {"Rain": ">=5mm"}, "map": True}),
+        ("parity.fgs", {"messages": [("c", "x"), ("u", "c")]}),
+    ],
+)
+def test_the_examples_are_read_back_and_hold(example, question):
+    assert_round_trip(fgsym.load(EXAMPLES / example), **question)
+
+
+def test_awkward_names_and_named_parts_are_read_back_and_hold():
+    assert_round_trip(model_of(NAMES), query="mu", given={"level": r"\input{x}"})
+    assert_round_trip(model_of(chain(14, "[[1, p], [q, 2]]")), query="x7")
+
+
+def test_markdown_is_read_back(tmp_path):
+    model = fgsym.load(EXAMPLES / "tree.fgs")
+    model.derive("x3", {"x4": 1}).save(tmp_path / "notes.md", depth="steps")
+    assert {finding.verdict for finding in model.check(tmp_path / "notes.md", {"x4": 1}).findings} == {"proved"}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_altered_claims_are_refuted_exactly_if_their_value_changed(seed):
+    outcomes = {(is_right, verdict) for is_right, verdict, _ in trial(seed, count=20)}
+    assert (False, "refuted") in outcomes
+    assert outcomes <= {(False, "refuted"), (True, "proved")}
