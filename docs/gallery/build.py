@@ -37,7 +37,7 @@ def main():
     photograph("abstract", example("abstract.fgs").derive("x1"), sums="summary", depth="steps")
     photograph("parity", example("parity.fgs").derive("x"), binary="log-ratio")
     photograph("decoding", example("decoding.fgs").derive(map=True))
-    photograph("ring", example("ring.fgs").derive(("s1", "s3")))
+    photograph("ring", example("ring.fgs").derive("s1"))
     example("garden.bif").derive(given={"Lawn": "wet"}).draw(HERE / "graph.svg")
     example("tree.fgs").derive().draw(HERE / "messages.svg", "tree")
     example("abstract.fgs").derive("x1").draw(HERE / "expression.svg", "expression")

@@ -149,7 +149,7 @@ def _absorbed(form: Form) -> Iterator[Form]:
 
 
 def _in_tanh(terms: list[Form]) -> Form | None:
-    """The sum as powers of cosh times a polynomial in tanh, by `e^x = cosh x (1 + tanh x)`."""
+    """The sum as powers of cosh times a polynomial in tanh, by `e^x = cosh x (1 + tanh x)`, if that saves terms."""
     atoms = dict.fromkeys(atom for term in terms for atom in term.powers if is_exponential(atom))
     if not atoms or any(isinstance(base, Compound) for term in terms for base in term.powers):
         return None
@@ -165,7 +165,8 @@ def _in_tanh(terms: list[Form]) -> Form | None:
             rising = int(degree + k / unit) // 2
             inside[index] *= written_sum([ONE, tanh]) ** rising * written_sum([ONE, -tanh]) ** (degree - rising)
     ring = Polynomials(inside, {}, _MOST_TERMS, _MOST_TERMS)
-    return outside * _gathered(ring.terms(sum(map(ring.lift, inside))))
+    polynomial = sum(map(ring.lift, inside))
+    return outside * _gathered(ring.terms(polynomial)) if len(polynomial) <= max(2, len(terms) - 1) else None
 
 
 def _with_tanh(form: Form) -> Form:
