@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import tempfile
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from fgsym.errors import InputError, Place, located
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, which is gzipped if its name ends in .gz."""
+    """The text of a UTF-8 file, which is gzipped if its name ends in .gz, with its accents composed."""
     place = Place(str(path))
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
@@ -24,7 +25,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"cannot read the file: {getattr(error, 'strerror', None) or error}", place) from None
     with located(place):
         limits.require_within(len(text), limits.FILE_BYTES, "the size of the file")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def replace_file(path: Path, content: str | bytes) -> None:

@@ -1,6 +1,5 @@
 """Going through a text's claims in order, and remembering what its author believes."""
 
-import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,14 +9,16 @@ from typing import TypeVar
 import sympy
 
 from fgsym import limits
-from fgsym.check.deciding.evaluation import Evaluation, Reading, bound
+from fgsym.check.deciding.evaluation import Evaluation
+from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import Judge, Ruling, attempt
 from fgsym.check.deciding.maximisers import Maximisers, is_about_states, is_target
 from fgsym.check.deciding.numbers import Difference
-from fgsym.check.deciding.values import NoProofError, Value, entrywise, fixed, positions_of
+from fgsym.check.deciding.values import NoProofError, Value, bound, entrywise, fixed, positions_of
 from fgsym.check.deciding.worlds import World
+from fgsym.check.explaining.case import Case, is_total
 from fgsym.check.explaining.corrections import correct_value, rule_of
-from fgsym.check.explaining.diagnoses import Doctor, is_total
+from fgsym.check.explaining.diagnoses import diagnosis
 from fgsym.check.explaining.reruns import Rerun
 from fgsym.check.reading.claims import SUFFIXES, Claim, Claims
 from fgsym.check.reading.vocabulary import Node, walk
@@ -161,17 +162,14 @@ class _Pass:
                 f"This only carries forward the mistake on line {origin.line}: with that value, it would be right."
             )
             return replace(found, diagnosis=origin.diagnosis, explanation=sentence, carried_from=origin.line)
-        if diagnosis := self._timed(Doctor(judge, claim, reading, world).diagnosis):
-            return replace(found, diagnosis=diagnosis.name, explanation=diagnosis.sentence)
+        if mistake := self._timed(lambda: diagnosis(Case(judge, claim, reading, world))):
+            return replace(found, diagnosis=mistake.name, explanation=mistake.sentence)
         return found
 
     def _earlier_fault(self, claim: Claim) -> Finding | None:
         """The first wrong step of the same chain."""
-        fault, earlier = None, claim.previous
-        while earlier:
-            fault = self._findings[earlier] if self._findings[earlier].verdict == "refuted" else fault
-            earlier = earlier.previous
-        return fault
+        earlier = (self._findings[link] for link in claim.chain_so_far()[:-1])
+        return next((finding for finding in earlier if finding.verdict == "refuted"), None)
 
     def _remember(self, claim: Claim, found: Finding) -> None:
         world, head = next(self._judge.worlds(), None), claim.head
@@ -249,7 +247,7 @@ def _contrast(difference: Difference) -> str:
 def check_text(graph: FactorGraph, question: Question, text: str, suffix: str, name: str, seconds: float) -> Report:
     checker = Checker(graph, question, seconds)
     with located(Place(name)):
-        checker.claims.read(unicodedata.normalize("NFC", text), suffix)
+        checker.claims.read(text, suffix)
         return Report(checker.findings(), name, text)
 
 

@@ -2,9 +2,12 @@
 
 import math
 import re
+import sys
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import cache
-from typing import Any
+from itertools import product
+from typing import Any, NoReturn
 
 import numpy as np
 from lark import Lark, Token, Tree
@@ -12,42 +15,38 @@ from lark import Lark, Token, Tree
 from fgsym import limits
 from fgsym.errors import InputError, Place, located, unknown
 from fgsym.formats.syntax import parse, place_of
-from fgsym.model.graph import Entries, Factor, FactorGraph
+from fgsym.model.graph import Factor, FactorGraph
 from fgsym.model.networks import parent_graph, require_acyclic
 from fgsym.model.variables import Variable
 
-# The states of a row are one token, and so is a run of numbers, which keeps large tables quick to read.
+# A run of rows is one token, which keeps large tables quick to read.
 _GRAMMAR = r"""
 start: (network | variable | probability)*
 network: "network" WORD* "{" PROPERTY* "}"
 variable: "variable" WORD "{" PROPERTY* "type" "discrete" "[" COUNT "]" "{" LABEL* "}" ";" PROPERTY* "}"
-probability: "probability" "(" WORD+ ")" "{" (PROPERTY | row | table | default)* "}"
-row: STATES NUMBERS ";"
-table: "table" NUMBERS ";"
-default: "default" NUMBERS ";"
+probability: "probability" "(" WORD+ ")" "{" (PROPERTY | ROWS)* "}"
 
 PROPERTY: /property\b("[^"]*"|[^;"\n]|\n(?!\s*(property\b|})))*;?/
-STATES: /\(("[^"\n]*"|[^()"])*\)/
+ROWS: /((\(("[^"\n]*"|[^()"])*+\)|table\b|default\b)[^;(){}]*+;\s*+)++/
 COUNT: /[0-9]{1,9}/
-WORD: /"[^"\n]*"|(?!\/[\/*])[^\s,|(){}"]+/
-LABEL: /"[^"\n]*"|(?!\/[\/*])[^\s,|{}"]+/
-NUMBERS: /[-+.0-9]([-+.0-9eE\s,]+|\/\/[^\n]*|\/\*[\s\S]*?\*\/)*/
-COMMENT: /\/\/[^\n]*|\/\*[\s\S]*?\*\//
-SPACE: /[\s,|]+/
-%ignore COMMENT
-%ignore SPACE
+WORD: /"[^"\n]*"|[^\s,|(){}"]+/
+LABEL: /"[^"\n]*"|[^\s,|{}"]+/
+%ignore /[\s,|]+/
 """
 _TERMINALS = {
     "WORD": "a name",
     "LABEL": "a state",
-    "STATES": "a row",
-    "NUMBERS": "numbers",
+    "ROWS": "a row with its ';'",
     "COUNT": "a count",
     "PROPERTY": "'property'",
 }
+# Slashes inside a label, as in a//b, start no comment.
+_STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|(?P<comment>/(?<![^\s,;|(){}"0-9]/)(/[^\n]*|\*.*?(\*/|\Z)))', re.DOTALL)
+_ROW = re.compile(r'(?:\((?P<states>(?:"[^"\n]*"|[^()"])*)\)|(?P<keyword>table|default))(?P<numbers>[^;]*);')
 _STATE = re.compile(r'"([^"]*)"|([^\s,|()]+)')
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_NONZERO = re.compile(r"[^eE]*[1-9]")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
+# Numbers that are plainly within float64, which need no check of their own.
+_ORDINARY = re.compile(r"(?:[\s,]*+[0-9]{1,9}(?:\.[0-9]{0,99})?(?:[eE][-+]?0?[0-9]{1,2})?(?![^\s,]))*+[\s,]*+")
 
 
 @cache
@@ -59,6 +58,7 @@ def read(text: str, file: str, settings: Mapping[str, str]) -> FactorGraph:
     for name in settings:
         raise unknown("parameter", name, ())
     graph, declared = FactorGraph(uses_decimals=True), {}
+    text = _STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]) if found["comment"] else found[0], text)
     blocks: list[Any] = parse(_parser(), text, file, _TERMINALS).children
     for block in (block for block in blocks if block.data == "variable"):
         name, count, *labels = (token for token in block.children if token.type != "PROPERTY")
@@ -93,29 +93,44 @@ def _conditional(graph: FactorGraph, block: Tree[Token], file: str) -> Factor:
             raise InputError(f"'{child.name}' is a noisy-{function[1]} node, and only full tables can be read")
     shape = tuple(variable.size for variable in scope)
     limits.require_within(math.prod(shape), limits.NUMERIC_TABLE_ENTRIES, f"the size of the table of '{child.name}'")
-    digits: Entries = np.empty(shape, object)
-    listed, default = np.zeros(shape[1:], bool), None
-    for entry in (child for child in block.children if isinstance(child, Tree)):
-        *states, numbers = (token for token in entry.children if isinstance(token, Token))
-        labels = [quoted or bare for token in states for quoted, bare in _STATE.findall(token)]
-        with located(place_of(entry, file)):
-            if entry.data == "default":
-                default = _numbers(numbers, child.size)
-                continue
-            if entry.data == "row" and len(labels) != len(parents):
-                raise InputError(f"the row names {len(labels)} states, but '{child.name}' has {len(parents)} parents")
-            where = tuple(map(Variable.position, parents, labels))
-            if listed[where].any():
-                raise InputError(f"these probabilities of '{child.name}' were given before")
-            listed[where] = True
-            target = digits[:, *where]
-            target[...] = _numbers(numbers, target.size).reshape(target.shape)
-    if not listed.all():
-        if default is None:
-            missing = ", ".join(p.states[k] for p, k in zip(parents, np.argwhere(~listed)[0], strict=True))
-            raise InputError(f"'{child.name}' has no probabilities{missing and f' for ({missing})'}")
-        digits[:, ~listed] = default[:, None]
+    rows: dict[object, list[str]] = {}
+    for token in (token for token in tokens if token.type == "ROWS"):
+        for row in _ROW.finditer(token):
+            try:
+                _add_row(rows, row, child, parents)
+            except InputError as error:
+                raise InputError(error.cause, _place_within(token, row.start(), file)) from None
+    if "table" in rows:
+        digits = np.array(rows["table"], object).reshape(shape)
+    else:
+        listed = [
+            rows.get(index) or rows.get("default") or _no_row(scope, index) for index in product(*map(range, shape[1:]))
+        ]
+        digits = np.array(listed, object).T.reshape(shape)
     return Factor.of_digits(_factor_name(graph, child), scope, digits, is_conditional=True)
+
+
+def _add_row(rows: dict[object, list[str]], row: re.Match[str], child: Variable, parents: list[Variable]) -> None:
+    """Add one row under the positions of its parents' states, or a whole table or the default under that word."""
+    key: object = row["keyword"]
+    if key is None:
+        labels = [quoted or bare for quoted, bare in _STATE.findall(row["states"])]
+        if len(labels) != len(parents):
+            raise InputError(f"the row names {len(labels)} states, but '{child.name}' has {len(parents)} parents")
+        key = tuple(map(Variable.position, parents, labels))
+    if key in rows or "table" in rows or (key == "table" and rows):
+        raise InputError(f"these probabilities of '{child.name}' were given before")
+    rows[key] = _numbers(row["numbers"], child.size * (math.prod(p.size for p in parents) if key == "table" else 1))
+
+
+def _no_row(scope: tuple[Variable, ...], index: tuple[int, ...]) -> NoReturn:
+    missing = ", ".join(parent.states[position] for parent, position in zip(scope[1:], index, strict=True))
+    raise InputError(f"'{scope[0].name}' has no probabilities{missing and f' for ({missing})'}")
+
+
+def _place_within(token: Token, offset: int, file: str) -> Place:
+    *earlier, own = token[:offset].split("\n")
+    return Place(file, (token.line or 1) + len(earlier), len(own) + (1 if earlier else token.column or 1))
 
 
 def _factor_name(graph: FactorGraph, child: Variable) -> str:
@@ -125,19 +140,16 @@ def _factor_name(graph: FactorGraph, child: Variable) -> str:
     return name
 
 
-def _numbers(run: Token, count: int) -> Entries:
-    texts = (_COMMENT.sub(" ", run) if "/" in run else run).replace(",", " ").split()
+def _numbers(run: str, count: int) -> list[str]:
+    texts = run.replace(",", " ").split()
     if len(texts) != count:
         hint = "; a decimal needs a point, not a comma" if re.search(r"[0-9],[0-9]", run) and "." not in run else ""
         raise InputError(f"there are {len(texts)} numbers where {count} are needed{hint}")
-    for text in texts:
-        try:
-            value = float(text)
-        except ValueError:
-            raise InputError(f"'{text}' is not a number") from None
-        if not 1e-307 < value < math.inf:
-            if value < 0:
-                raise InputError(f"the probability {text} is negative")
-            if _NONZERO.match(text) or len(text) > 30:
-                raise InputError(f"the number {text} is outside the range of float64")
-    return np.array([text if float(text) else "0" for text in texts], object)
+    for text in () if _ORDINARY.fullmatch(run) else texts:
+        if len(text) > 400 or not _NUMBER.fullmatch(text):
+            raise InputError(f"'{text[:40]}' is not a number")
+        if Decimal(text) < 0:
+            raise InputError(f"the probability {text} is negative")
+        if Decimal(text) and not sys.float_info.min < float(text) < math.inf:
+            raise InputError(f"the number {text} is outside the range of float64")
+    return texts

@@ -1,6 +1,5 @@
 """Model files in the .fgs language."""
 
-import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -28,7 +27,7 @@ _NO_CONTINUOUS = "a variable needs finitely many states, such as {no, yes} or 0.
 
 def read(text: str, file: str, settings: Mapping[str, str]) -> FactorGraph:
     reader = _Reader(file, settings)
-    statements: list[Node] = parse_model(unicodedata.normalize("NFC", text), file).children
+    statements: list[Node] = parse_model(text, file).children
     for statement in statements:
         body, ranges = statement.children
         with located(place_of(ranges or body, file)):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache, reduce
+from operator import add
 
 import sympy
 
@@ -165,7 +166,7 @@ def _in_tanh(terms: list[Form]) -> Form | None:
             rising = int(degree + k / unit) // 2
             inside[index] *= written_sum([ONE, tanh]) ** rising * written_sum([ONE, -tanh]) ** (degree - rising)
     ring = Polynomials(inside, {}, _MOST_TERMS, _MOST_TERMS)
-    polynomial = sum(map(ring.lift, inside))
+    polynomial = reduce(add, map(ring.lift, inside))
     return outside * _gathered(ring.terms(polynomial)) if len(polynomial) <= max(2, len(terms) - 1) else None
 
 

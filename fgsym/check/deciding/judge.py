@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fgsym.check.deciding import numbers
-from fgsym.check.deciding.evaluation import Evaluation, Reading
+from fgsym.check.deciding.evaluation import Evaluation
+from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.maximisers import Maximisers, is_about_states
 from fgsym.check.deciding.numbers import Difference
 from fgsym.check.deciding.proofs import is_proved
@@ -20,6 +21,8 @@ from fgsym.model.graph import FactorGraph
 from fgsym.plan.question import Question
 
 Verdict = Literal["proved", "refuted", "consistent", "undecided"]
+# Another way to evaluate the left side of a claim.
+Left = Callable[[Reading], Evaluation] | None
 _SAMPLES = 16
 
 
@@ -51,7 +54,7 @@ class Judge:
     def evaluation(self, world: World, reading: Reading) -> Evaluation:
         """One for each world and reading, so that a shorthand is worked out once."""
         key = world, reading.messages_are_logs, reading.prefers_factors, reading.implies_evidence
-        if reading.nudged or reading.splits_sums or reading.skips_normalising:
+        if reading.nudged:
             return Evaluation(world, reading)
         return self._evaluations.setdefault(key, Evaluation(world, reading))
 
@@ -71,19 +74,17 @@ class Judge:
             raise failure
         return Ruling("consistent")
 
-    def sides(self, claim: Claim, world: World, reading: Reading, left_world: World | None = None) -> Sides:
+    def sides(self, claim: Claim, world: World, reading: Reading, left: Left = None) -> Sides:
         assert claim.left and claim.right
         evaluation = self.evaluation(world, reading)
-        left = (Evaluation(left_world, reading) if left_world else evaluation).value(claim.left)
-        return lined_up(evaluation, claim.head or claim.left, left, evaluation.value(claim.right), claim.where)
+        ours = (left(reading) if left else evaluation).value(claim.left)
+        return lined_up(evaluation, claim.head or claim.left, ours, evaluation.value(claim.right), claim.where)
 
-    def difference(
-        self, claim: Claim, world: World, reading: Reading, left_world: World | None = None
-    ) -> Difference | None:
-        """How a claim fails in a world of numbers. Its left side may be taken from a world with a mistake in it."""
+    def difference(self, claim: Claim, world: World, reading: Reading, left: Left = None) -> Difference | None:
+        """How a claim fails in a world of numbers. Its left side may be evaluated with a mistake."""
         if any(is_about_states(reading.shorthands, side) for side in (claim.left, claim.right)):
             return Maximisers(self.evaluation(world, reading)).difference(claim)
-        sides = self.sides(claim, world, reading, left_world)
+        sides = self.sides(claim, world, reading, left)
         if claim.relation == "∝":
             numbers.require_something_to_vary(sides)
         exact = numbers.difference(world.arithmetic, sides, up_to_scale=claim.relation == "∝")
@@ -92,7 +93,7 @@ class Judge:
         if not (literals := rounded_literals(claim)):
             raise InputError("the sides are not equal, and there is no decimal whose digits say how near they must be")
         return numbers.beyond_rounding(
-            sides, [self.sides(claim, world, replace(reading, nudged=x), left_world) for x in literals]
+            sides, [self.sides(claim, world, replace(reading, nudged=x), left) for x in literals]
         )
 
     def _is_proved(self, claim: Claim, reading: Reading) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from fgsym.algebra.tables import Table
-from fgsym.check.deciding.evaluation import Evaluation, bound
-from fgsym.check.deciding.values import Value, fixed, is_axis
+from fgsym.check.deciding.evaluation import Evaluation
+from fgsym.check.deciding.values import Value, bound, fixed, is_axis
 from fgsym.check.reading.vocabulary import Node, walk
 from fgsym.forms.form import ONE
 from fgsym.model.variables import Variable

@@ -109,6 +109,17 @@ def entrywise(function: Callable[..., object], *tables: Table) -> Table:
     return Table(variables, found.reshape(arrays[0].shape))
 
 
+def bound(value: Value, variables: Sequence[Variable]) -> Value:
+    """A value whose lists run over the states of these variables, in order. One list may run over them all."""
+    axes, finite = value.axes, [variable for variable in variables if variable.size > 1]
+    sizes = [variable.size for variable in finite]
+    if len(axes) == 1 and len(finite) > 1 and axes[0].size == np.prod(sizes):
+        return value.at({axes[0]: Table(tuple(finite), np.arange(axes[0].size).reshape(sizes))})
+    if axes and [own.size for own in axes] == sizes:
+        return value.at(dict(zip(axes, map(positions_of, finite), strict=True)))
+    return value
+
+
 def total(*terms: Form) -> Form:
     """A sum over a common denominator, with no time spent on making it short."""
     common = common_factor(terms)

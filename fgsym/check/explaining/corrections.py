@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from fgsym.check.deciding.evaluation import Evaluation, Reading
+from fgsym.check.deciding.evaluation import Evaluation
+from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import Judge
 from fgsym.check.deciding.maximisers import is_about_states
 from fgsym.check.deciding.numbers import is_defined
 from fgsym.check.deciding.worlds import World
-from fgsym.check.explaining.diagnoses import is_quantity
+from fgsym.check.explaining.case import is_quantity
 from fgsym.check.reading.claims import Claim
 from fgsym.derive.solution import back_track
 from fgsym.forms.export import to_text

@@ -35,6 +35,13 @@ class Claim:
     defines: str | None = None
     fault: str | None = None
 
+    def chain_so_far(self) -> list["Claim"]:
+        """The relations of the chain, from its first to this one."""
+        links = [self]
+        while earlier := links[-1].previous:
+            links.append(earlier)
+        return links[::-1]
+
 
 class Claims:
     """`edges` are those of the factor graph that have messages. Any other message must be defined by the text."""

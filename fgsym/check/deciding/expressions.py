@@ -1,0 +1,316 @@
+"""The value of the arithmetic in a claim: its numbers, names, lists, comparisons and sums."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import numpy as np
+import sympy
+
+from fgsym import limits
+from fgsym.algebra.tables import Table
+from fgsym.check.deciding.values import (
+    NoProofError,
+    Value,
+    as_number,
+    axis,
+    entrywise,
+    fixed,
+    positions_of,
+    quotient,
+)
+from fgsym.check.deciding.worlds import World
+from fgsym.check.reading.shorthands import Shorthands
+from fgsym.check.reading.vocabulary import Node, node
+from fgsym.derive.solution import back_track
+from fgsym.errors import InputError, unknown
+from fgsym.formats.functions import literal
+from fgsym.forms.export import to_sympy
+from fgsym.forms.form import ONE, ZERO, Form
+from fgsym.model.factors import each, state, symbol
+from fgsym.model.variables import Variable, number_in
+
+TOTALS = ("Z", "Ω", "Ξ")
+_TESTS = {"=": sympy.Eq, "≠": sympy.Ne, "<": sympy.Lt, ">": sympy.Gt, "≤": sympy.Le, "≥": sympy.Ge}
+_CONSTANTS = {"e": sympy.E, "π": sympy.pi, "pi": sympy.pi}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to take what a claim leaves open."""
+
+    shorthands: Shorthands
+    messages_are_logs: bool = False
+    # Whether p(x | y) is the model's factor of that form, where it has one.
+    prefers_factors: bool = False
+    # Whether p(x) is given the evidence though it does not say so.
+    implies_evidence: bool = False
+    # The states that earlier claims gave to starred variables.
+    picks: Mapping[str, str] = field(default_factory=dict)
+    # A decimal to move by half a unit of its last digit, to see what its rounding is worth.
+    nudged: Node | None = None
+    # Mistakes to make on purpose: summing each factor of a product apart, and not dividing a probability by Z.
+    splits_sums: bool = False
+    skips_normalising: bool = False
+
+
+class Expressions:
+    """Has a method for each kind of node but the quantities of the model, which `Evaluation` adds."""
+
+    def __init__(self, world: World, reading: Reading) -> None:
+        self.world, self.reading = world, reading
+        self._graph, self._arithmetic = world.graph, world.arithmetic
+        self._bound: dict[str, Variable] = {}
+
+    def value(self, item: Node) -> Value:
+        if item is self.reading.nudged:
+            digits = Decimal(item.parts[0])
+            return self._number(str(digits + Decimal(5).scaleb(int(digits.as_tuple().exponent) - 1)))
+        if not (method := getattr(self, f"_{item.kind}", None)):
+            raise InputError("a number or a function is needed here, not a set, a state or a maximiser")
+        return method(*item.parts)
+
+    def variable(self, item: Node) -> Variable | None:
+        """The variable that a node names."""
+        name = item.parts[0] if item.kind == "name" else ""
+        return self._bound.get(name) or self._graph.variables.get(name)
+
+    def _constant(self, expression: sympy.Expr) -> Value:
+        return Value.of(self._arithmetic.read(expression))
+
+    def _number(self, text: str) -> Value:
+        return self._constant(literal(text))
+
+    def _state(self, label: str) -> Value:
+        if (value := number_in(label)) is None:
+            raise InputError(f"the state '{label}' is not a number")
+        return self._constant(sympy.Rational(value))
+
+    def _name(self, name: str) -> Value:
+        if variable := self.variable(node("name", name)):
+            if not variable.is_finite:
+                return Value((Table((variable,), np.array(self._graph.ring.read(symbol(variable)), object)),))
+            if not variable.values:
+                raise InputError(f"the states of '{name}' are not numbers")
+            return Value((positions_of(variable).map(lambda k: self._arithmetic.read(state(variable, k))),))
+        if name in self._graph.settings or name in self._graph.parameters:
+            entries = (
+                self._graph.settings[name] if name in self._graph.settings else self._graph.parameters[name].entries
+            )
+            return Value(
+                (Table(tuple(map(axis, range(entries.ndim), entries.shape)), each(entries, self._graph.ring.read)),)
+            )
+        if name in TOTALS:
+            return Value.of(self.world.total(self.world.question.evidence))
+        if name in _CONSTANTS:
+            return self._constant(_CONSTANTS[name])
+        raise unknown(
+            "name", name, [*self._graph.variables, *self._graph.parameters, *self._graph.settings, *self._graph.factors]
+        )
+
+    def _braced(self, body: Node, _: object) -> Value:
+        return self.value(body)
+
+    def _add(self, *terms: Node) -> Value:
+        return self._arithmetic.add(list(map(self.value, terms)))
+
+    def _negative(self, item: Node) -> Value:
+        if item.kind == "infinity":
+            return Value(Value.of(ZERO).tables, log=1)
+        return self._arithmetic.multiply([Value.of(-ONE), self.value(item)])
+
+    def _multiply(self, *factors: Node) -> Value:
+        values: list[Value] = []
+        for factor in map(self.value, factors):
+            # Lists multiply entry by entry, unless one of them is a matrix.
+            earlier = next((k for k, value in enumerate(values) if value.axes), None) if factor.axes else None
+            if earlier is not None and 2 in (len(values[earlier].axes), len(factor.axes)):
+                values[earlier] = self._arithmetic.matrix_product(values[earlier], factor)
+            else:
+                values.append(factor)
+        return self._arithmetic.multiply(values)
+
+    def _reciprocal(self, item: Node) -> Value:
+        return self._arithmetic.reciprocal(self.value(item))
+
+    def _power(self, base: Node, exponent: Node) -> Value:
+        if base == node("name", "e") and not (
+            self.variable(base) or "e" in self._graph.parameters or "e" in self._graph.settings
+        ):
+            return self._function("exp", exponent)
+        return self._arithmetic.power(self.value(base), self.value(exponent))
+
+    def _function(self, name: str, *arguments: Node) -> Value:
+        return self._arithmetic.function(name, list(map(self.value, arguments)))
+
+    def _extreme(self, kind: str, *arguments: Node) -> Value:
+        values = list(map(self.value, arguments))
+        if len(values) == 1 and kind in ("sum", "max"):
+            return self._arithmetic.eliminate(values[0], values[0].axes, kind == "max")
+        return self._arithmetic.largest(values) if kind == "max" else self._arithmetic.function(kind, values)
+
+    def _list(self, *items: Node) -> Value:
+        return self._arithmetic.listed(list(map(self.value, items)))
+
+    def _transpose(self, item: Node) -> Value:
+        value = self.value(item)
+        return value.at({old: positions_of(axis(k, old.size)) for k, old in enumerate(reversed(value.axes))})
+
+    def _compare(self, relation: str, left: Node, right: Node) -> Value:
+        for own, other in ((left, right), (right, left)):
+            if (variable := self.variable(own)) and variable.is_finite and not variable.values:
+                positions = (self.position(side, variable) for side in ((own, other) if own is left else (other, own)))
+                return Value((entrywise(lambda a, b: as_number(bool(_TESTS[relation](a, b))), *positions),))
+
+        def test(first: Form, second: Form) -> Form:
+            return self._arithmetic.read(
+                sympy.Piecewise((1, _TESTS[relation](to_sympy(first), to_sympy(second))), (0, True))
+            )
+
+        return Value((entrywise(test, *(self._arithmetic.plain(self.value(side)).whole() for side in (left, right))),))
+
+    def _and(self, *tests: Node) -> Value:
+        return self._multiply(*tests)
+
+    def _not(self, test: Node) -> Value:
+        return self._add(node("number", "1"), node("negative", test))
+
+    def _or(self, *tests: Node) -> Value:
+        return self._not(node("and", *(node("not", test) for test in tests)))
+
+    def _cases(self, *cases: tuple[Node, Node | None]) -> Value:
+        values = self._arithmetic.in_logs([self.value(value) for value, _ in cases])
+        tests = [self.value(test or node("number", "1")).whole() for _, test in cases]
+
+        def first_true(*forms: Form) -> Form:
+            if not all(test.is_number for test in forms[: len(cases)]):
+                raise NoProofError
+            return next(
+                (value for test, value in zip(forms, forms[len(cases) :], strict=False) if test), quotient(ONE, ZERO)
+            )
+
+        return Value((entrywise(first_true, *tests, *(value.whole() for value in values)),), values[0].log)
+
+    def position(self, argument: Node, parameter: Variable) -> Table:
+        """Which state of a function's variable an argument stands for, as a function of the variables in it."""
+        if (
+            argument.kind == "compare"
+            and argument.parts[0] == "="
+            and argument.parts[1] == node("name", parameter.name)
+        ):
+            is_state = argument.parts[2].kind == "name" and argument.parts[2].parts[0] in parameter.states
+            return self.position(node("state", *argument.parts[2].parts) if is_state else argument.parts[2], parameter)
+        if variable := self.variable(argument):
+            if not (variable.is_finite and parameter.is_finite):
+                raise NoProofError
+            if variable.size > parameter.size or not (variable.values or set(variable.states) <= set(parameter.states)):
+                raise InputError(f"'{variable.name}' stands where a state of '{parameter.name}' is needed")
+            return positions_of(variable).map(lambda k: parameter.position(variable.states[k]))
+        if not parameter.is_finite:
+            raise NoProofError
+        if argument.kind == "best":
+            return fixed(parameter.position(self._best_state(*argument.parts)))
+        if argument.kind == "state" or (argument.kind == "name" and argument.parts[0] in parameter.states):
+            return fixed(parameter.position(argument.parts[0]))
+        table = self._arithmetic.plain(self.value(argument)).whole()
+        return table.map(lambda form: parameter.position(str(to_sympy(form))))
+
+    def _best_state(self, name: str) -> str:
+        if name in self.reading.picks:
+            return self.reading.picks[name]
+        plan, values = self.world.run({**self.world.question.evidence, **self.reading.picks}, maximise=True)
+        values.table(plan.total)
+        if (best := back_track(plan, values)) is None:
+            raise NoProofError
+        variable = self._graph.variable(name)
+        return variable.states[best[variable]] if variable in best else str(self.world.question.evidence[name])
+
+    def applied(
+        self, value: Value, parameters: Sequence[Variable], arguments: Sequence[Node] | None, name: str
+    ) -> Value:
+        if arguments is None:
+            return value
+        if len(arguments) != len(parameters):
+            raise InputError(
+                f"{name} has {len(parameters)} argument{'s' * (len(parameters) != 1)}, not {len(arguments)}"
+            )
+        pairs = zip(parameters, arguments, strict=True)
+        moved = {own: self.position(given, own) for own, given in pairs if self.variable(given) is not own}
+        return value.at({own: Table(found.variables, found.entries.astype(int)) for own, found in moved.items()})
+
+    def _index(self, name: str, *indices: Node) -> Value:
+        value = self._name(name)
+        if len(indices) > len(value.axes):
+            raise InputError(f"'{name}' has {len(value.axes)} indices")
+        labelled = {
+            own: positions_of(variable)
+            for own, index in zip(value.axes, indices, strict=False)
+            if (variable := self.variable(index)) and not variable.values and variable.size == own.size
+        }
+        numbered = {own: index for own, index in zip(value.axes, indices, strict=False) if own not in labelled}
+        return self.applied(value, list(numbered), list(numbered.values()), name).at(labelled)
+
+    def reduced_over(
+        self, ranges: Sequence[tuple[str, Node | None]], kept: Sequence[str] | None, body: Node
+    ) -> tuple[Value, list[Variable]]:
+        """The body of a sum or maximum, and the variables that it runs over."""
+        outer = dict(self._bound)
+        variables = [self._ranged(*entry) for entry in ranges]
+        self._bound |= {name: variable for (name, _), variable in zip(ranges, variables, strict=True)}
+        try:
+            value = self.value(body)
+        finally:
+            self._bound = outer
+        if not ranges:
+            spared = {
+                *(self.variable(node("name", name)) or self._graph.variable(name) for name in kept or ()),
+                *value.axes,
+            }
+            variables = [v for v in value.variables if v not in spared and v not in self.world.observed]
+        return value, variables
+
+    def _ranged(self, name: str, span: Node | None) -> Variable:
+        own = self._graph.variables.get(name)
+        if span is None:
+            if own:
+                return own
+            primed = self._graph.variable(
+                name.rstrip("'").replace("_", "") if name.rstrip("'") not in self._graph.variables else name.rstrip("'")
+            )
+            if not primed.is_finite:
+                raise NoProofError
+            return Variable(name, primed.labels)
+        if span.kind == "span":
+            low, high = (to_sympy(self.value(end).whole().entries.flat[0]) for end in span.parts)
+            if not (low.is_Integer and high.is_Integer):
+                raise InputError("the ends of a range must be whole numbers")
+            limits.require_within(high - low, limits.STATES, "the length of a range")
+            labels = tuple(map(str, range(low, high + 1)))
+        else:
+            labels = tuple(map(self.label, span.parts if span.kind == "set" else [span]))
+        return own if own and own.labels == labels else Variable(name, labels)
+
+    def label(self, item: Node) -> str:
+        """A state, as it was written."""
+        if item.kind in ("state", "name"):
+            return item.parts[0]
+        return str(to_sympy(self.value(item).whole().entries.flat[0]))
+
+    def _reduce(
+        self, kind: str, ranges: Sequence[tuple[str, Node | None]], kept: Sequence[str] | None, body: Node
+    ) -> Value:
+        value, variables = self.reduced_over(ranges, kept, body)
+        arithmetic = self._arithmetic
+        if kind == "sum" and self.reading.splits_sums:
+            apart = (Value((table,)) for table in arithmetic.plain(value).tables)
+            return arithmetic.multiply(
+                [arithmetic.eliminate(x, [v for v in variables if v in x.variables], False) for x in apart]
+            )
+        if kind in ("sum", "max"):
+            return arithmetic.eliminate(value, variables, kind == "max")
+        if kind == "argmax" or not all(variable.is_finite for variable in variables):
+            raise InputError(f"this {kind} cannot stand here")
+        for variable in variables:
+            terms = [value.at({variable: fixed(position)}) for position in range(variable.size)]
+            value = arithmetic.multiply(terms) if kind == "prod" else arithmetic.function("min", terms)
+        return value
