@@ -11,15 +11,15 @@ import sympy
 from fgsym import limits
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
-from fgsym.check.deciding.judge import Judge, Ruling, attempt
+from fgsym.check.deciding.judge import Judge, Ruling
 from fgsym.check.deciding.maximisers import Maximisers, is_about_states, is_target
 from fgsym.check.deciding.numbers import Difference
-from fgsym.check.deciding.values import NoProofError, Value, bound, entrywise, fixed, positions_of
+from fgsym.check.deciding.values import NoProofError
 from fgsym.check.deciding.worlds import World
-from fgsym.check.explaining.case import Case, is_total
+from fgsym.check.explaining.beliefs import Beliefs
+from fgsym.check.explaining.case import Case
 from fgsym.check.explaining.corrections import correct_value, rule_of
 from fgsym.check.explaining.diagnoses import diagnosis
-from fgsym.check.explaining.reruns import Rerun
 from fgsym.check.reading.claims import SUFFIXES, Claim, Claims
 from fgsym.check.reading.vocabulary import Node, walk
 from fgsym.check.report import Finding, Report
@@ -54,7 +54,12 @@ class Checker:
         about_messages = [
             c for c in self.claims.claims if c.left and any(part.kind == "message" for part in walk(c.left))
         ]
-        best = max(passes, key=lambda own: sum(own.holds(claim) for claim in about_messages) if len(passes) > 1 else 0)
+        scores = [sum(map(own.holds, about_messages)) for own in passes] if len(passes) > 1 else [0]
+        # Where nothing tells them apart, logarithms on the right of a bare message do.
+        has_logs = any(
+            c.head and c.head.kind == "message" and c.right and _has_logarithm(c.right) for c in about_messages
+        )
+        best = passes[-1] if scores[-1] + has_logs / 2 > scores[0] else passes[0]
         return list(map(best.finding, self.claims.claims))
 
 
@@ -66,8 +71,7 @@ class _Pass:
         self._picks: dict[str, str] = {}
         self._reading = replace(reading, picks=self._picks)
         self._findings: dict[Claim, Finding] = {}
-        # The last word on each message or Z that the text has got wrong, and the finding on where it first did.
-        self._believed: dict[Node, tuple[Claim, Finding]] = {}
+        self._beliefs = Beliefs(judge, self._reading)
 
     def _timed(self, work: Callable[[], Result]) -> Result | None:
         """Something that improves a finding, unless it fails or takes too long."""
@@ -117,7 +121,9 @@ class _Pass:
         assert claim.right
         world = next(self._judge.worlds(), None)
         is_set = claim.right.kind == "set" or is_about_states(self._reading.shorthands, claim.right)
-        if world and not is_set:
+        own = self._reading.shorthands.of(claim.head) if claim.head else None
+        has_dummy = world and own and not set(own.parameters) <= world.graph.variables.keys()
+        if world and not is_set and not has_dummy:
             self._judge.evaluation(world, self._reading).value(claim.right)
 
     def _ruling(self, claim: Claim) -> tuple[Ruling, str]:
@@ -157,7 +163,7 @@ class _Pass:
             rule=self._timed(lambda: rule_of(claim, (judge.exact or [world])[0], reading)),
             explanation="The two sides differ.",
         )
-        if origin := self._timed(lambda: self._carried_from(claim, world)):
+        if origin := self._timed(lambda: self._beliefs.carried_into(claim, world)):
             sentence = (
                 f"This only carries forward the mistake on line {origin.line}: with that value, it would be right."
             )
@@ -182,56 +188,13 @@ class _Pass:
                     self._picks.clear()
                 self._picks |= states if found.verdict != "refuted" else {}
         origin = self._earlier_fault(claim) or (found if found.verdict == "refuted" else None)
-        if origin and (head.kind == "message" or is_total(head, world)):
+        if origin:
             faults = (own for own in self._findings.values() if own.verdict == "refuted")
-            self._believed[head] = claim, next((own for own in faults if own.line == origin.carried_from), origin)
+            self._beliefs.add(claim, next((own for own in faults if own.line == origin.carried_from), origin), world)
 
-    def _carried_from(self, claim: Claim, refuting: World) -> Finding | None:
-        """The earlier mistake with whose value the claim holds: the one alone that does it, or else the latest."""
-        earlier = [(own, origin) for own, origin in self._believed.values() if own.head is not claim.head]
-        worlds = [refuting, *(world for world, _ in zip(self._judge.worlds(), range(2), strict=False))]
-        for beliefs in ([[pair] for pair in reversed(earlier)] + [earlier]) if earlier else ():
 
-            def holds(beliefs: list[tuple[Claim, Finding]] = beliefs) -> bool:
-                reruns = (self._believing(world, [own for own, _ in beliefs]) for world in worlds)
-                return all(self._judge.difference(claim, rerun, self._reading) is None for rerun in reruns)
-
-            if attempt(holds):
-                return beliefs[-1][1]
-        return None
-
-    def _believing(self, world: World, claims: list[Claim]) -> Rerun:
-        """The world in which each of some messages, or Z, is what the text says that it is."""
-        rerun = Rerun.of(world)
-        plan, _ = world.run(world.question.evidence, world.question.maximise)
-        for claim in claims:
-            assert claim.head and claim.right
-            evaluation = Evaluation(rerun, self._reading)
-            value = evaluation.value(claim.right)
-            if claim.head.kind != "message":
-                rerun.stated_z = value.whole().entries.flat[0]
-                continue
-            step = plan.message(*claim.head.parts[1:3])
-            truth = Value((rerun.message(*claim.head.parts[1:3]),), int(self._reading.messages_are_logs))
-            seen = {v: fixed(k) for v, k in world.observed.items() if k is not None and v not in step.scope}
-            truth, value = world.arithmetic.in_logs([truth, bound(value, step.scope).at(seen)])
-            # A claim about one entry leaves the others as they are.
-            where = (
-                evaluation.position(claim.head.parts[3][0], step.scope[0])
-                if claim.head.parts[3]
-                else positions_of(step.scope[0])
-            )
-            table = entrywise(
-                lambda own, said, old, new: new if own == said else old,
-                positions_of(step.scope[0]),
-                where,
-                truth.whole(),
-                value.whole(),
-            )
-            if table.variables != step.scope:
-                raise NoProofError
-            rerun.changed[step] = table
-        return rerun
+def _has_logarithm(side: Node) -> bool:
+    return any(part.kind == "function" and part.parts[0] == "log" for part in walk(side))
 
 
 def _contrast(difference: Difference) -> str:

@@ -150,7 +150,7 @@ def test_what_cannot_be_read_is_undecided_and_the_rest_is_still_checked(equation
     assert re.search(reason, report.findings[0].explanation)
 
 
-@pytest.mark.parametrize("text", ["# nothing", r"Only $a = b$ here. \\", "s = 3", r"\def\x{\x\x} \[ \x = 1 \]"])
+@pytest.mark.parametrize("text", ["# nothing", r"Only $a = b$ here. \\", r"\def\x{\x\x} \[ \x = 1 \]"])
 def test_a_text_with_no_claims_is_an_error(text, tmp_path):
     path = tmp_path / ("claims.tex" if "\\" in text else "claims.txt")
     path.write_text(text)

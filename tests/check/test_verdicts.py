@@ -187,3 +187,104 @@ def test_exit_status_and_json(command, claims, status):
         or {"line", "verdict", "correct", "witness", "diagnosis", "explanation"}
         <= json.loads(result.out)["claims"][0].keys()
     )
+
+
+NUMBERS = model_of("""var x, y, z in {0, 1}
+factor f(x) = [1, 2]
+factor g(x, y) = [[1, 2], [3, 4]]
+factor h(y, z) = [[2, 1], [1, 5]]
+factor k(y) = [3, 2]
+""")
+HMM = model_of("""var z1, z2, x1, x2 in {0, 1}
+z1 ~ Categorical([0.6, 0.4])
+factor p(z2 | z1) = [[0.7, 0.3], [0.4, 0.6]]
+factor p(x1 | z1) = [[0.9, 0.1], [0.2, 0.8]]
+factor p(x2 | z2) = [[0.9, 0.1], [0.2, 0.8]]
+""")
+
+
+def outcomes(model, rows, **options):
+    findings = model.check(rf"\begin{{align}} {rows} \end{{align}}", **options).findings
+    return [finding.diagnosis or finding.verdict for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (r"P(Y=0) = 0.99 \\ p_Y(y) = 1 \\ \mu_{gq}(y) = (7, 11) \\ s = 3", ["undecided"] * 4),
+        (
+            r"\mu_{gy}(y) = (7, 10) \\ m_{g,y} = (7, 11) \\ \mu_{g \mapsto y} = \binom{7}{10}",
+            ["proved", "refuted", "proved"],
+        ),
+        (r"p(y=0) \approx \frac{0.1}{0.1 + 0.1} \\ Z \approx 0.344 \cdot 532", ["undecided", "consistent"]),
+        (r"Z \approx 180 \\ Z \approx 170 \\ p(y=0) \approx 34.4\%", ["proved", "refuted", "proved"]),
+        (r"p(y=0) + p(y=1) = 1 \\ p(y)\, p(x|y) = p(x, y) \\ p(x = y) = 105/183", ["proved"] * 3),
+        (r"\mu_{g \to y}(y) = 7, \quad y = 0 \\ Z = 183 \quad (2)", ["proved"] * 2),
+        (r"p(y=0) = \frac1Z \sum_{x, z} f(x) g(x, y) h(y, z) k(y)", ["proved"]),
+        (r"\text{Step 1:} \quad Z &= 183 && \text{(sum)} \\ &= 184 && \text{by (3)}", ["proved", "refuted"]),
+        (r"Z = \underbrace{63}_{=64} + 120", ["proved", "refuted"]),
+        (r"\pi(y) = \mu_{g \to y}(y) \\ \pi(0) = 7 \\ \mu_{g \to y} = [7\ \ 10]^T", ["proved"] * 3),
+        (r"k(y) = \sum_{x \in \mathcal{X}} \sum_{z=0,1} \tfrac14 k(y) \\ \mu_{z \to h} = \mathbf{1}", ["proved"] * 2),
+        (r"\underset{x, y, z}{\operatorname{argmax}}\ p(x, y, z) = (1, 1, 1) \checkmark", ["proved"]),
+        (r"\mu_{g \to y} = g^T \mu_{x \to g}", ["undecided"]),
+        (r"p(x=1 | y=0) = 54/183 \\ \mathbb{E}_p[y] = 120", ["normalisation"] * 2),
+        (r"Z = 17 \cdot 9 \cdot 5", ["split-sum"]),
+        (r"p(y=0) = 0.259", ["dropped-message"]),
+    ],
+)
+def test_homework_on_a_small_tree(rows, expected):
+    assert outcomes(NUMBERS, rows) == expected
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        r"\alpha(z_1) &= p(z_1) p(x_1|z_1) \\ \alpha(z_2) &= p(x_2|z_2) \sum_{z_1} \alpha(z_1) p(z_2|z_1) \\"
+        r"p(x_1, x_2) &= \sum_{z_2} \alpha(z_2) = 0.209",
+        r"\alpha_1(i) &= p(z_1 = i)\, p(x_1 | z_1 = i) \\ p(x_1) &= \sum_i \alpha_1(i) = 0.62",
+        r"\delta_1(z_1) &= p(z_1) p(x_1|z_1) \\ \delta_1(0) &= 0.54",
+        r"p(x_1, x_2) &= Z = p(\mathbf{x}) \\ p(z_1, x_1) &= (0.54, 0.08)",
+        r"p(z_2 | x_{1:2}) &= p(z_2 | \mathbf{x}) \\ 1 &= \sum_{z_1} \cdots \sum_{z_2} p(\mathbf{z})",
+    ],
+)
+def test_the_notations_of_hidden_markov_models(rows):
+    assert set(outcomes(HMM, rows, given={"x1": 0, "x2": 1})) == {"proved"}
+
+
+def test_filtering_is_not_smoothing():
+    assert not HMM.check("p(z1 | x1=0) = p(z1 | x1=0, x2=1)", {"x1": 0, "x2": 1})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        r"\mu_{g \to y} = (5, 11) \\ Z = 177",
+        r"A(y) = \sum_x g(x, y) f(x) = (8, 10) \\ Z = 9 A(0) + 12 A(1) = 192",
+    ],
+)
+def test_a_mistake_is_followed_into_z(rows):
+    assert NUMBERS.check(rf"\begin{{align}} {rows} \end{{align}}").findings[-1].carried_from == 1
+
+
+def test_belief_propagation_by_hand_on_a_cycle():
+    tables = "factor f(x, y) = [[3, 1], [1, 2]]\nfactor g(y, z) = [[2, 1], [1, 2]]\nfactor h(z, x) = [[2, 1], [1, 2]]"
+    rows = r"\mu_{f \to x} = (4, 3) \\ \mu_{h \to x} = (3, 3) \\ p(x) \propto \mu_{f \to x}(x) \mu_{h \to x}(x)"
+    found = outcomes(model_of(f"var x, y, z in {{0, 1}}\n{tables}"), rows + r"\\ p(x=0) = 0.5829")
+    assert found == ["undecided", "undecided", "loop-ignored", "loop-ignored"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\begin{empheq}[box=\fbox]{align} Z &= 5 \end{empheq}",
+        r"\begin{numcases}{\mu_{g \to y}(y) =} 7 & \text{if $y=0$} \\ 11 & $y=1$ \end{numcases}",
+        r"\iffalse \[ Z = 183 \] \else \[ Z = 5 \] \fi",
+        r"\url{a%20b} \[ Z = 5 \]",
+        r"\newenvironment{eqn}{\begin{equation}}{\end{equation}} \begin{eqn} Z = 5 \end{eqn}",
+        r"\let\old\to \renewcommand{\to}{\old} \[ \mu_{g \to y} = (1, 1) \]",
+        r"\[ \begin{array}{rcl} Z &=& 5 \end{array} \]",
+        r"\[ \left\{ \begin{aligned} Z &= 5 \end{aligned} \right. \]",
+    ],
+)
+def test_no_display_is_skipped(text):
+    assert [finding.verdict for finding in NUMBERS.check(text).findings] == ["refuted"]

@@ -13,8 +13,8 @@ from fgsym.check.deciding.values import (
     quotient,
 )
 from fgsym.check.deciding.worlds import World
-from fgsym.check.reading.shorthands import message_key
-from fgsym.check.reading.vocabulary import Node, node
+from fgsym.check.reading.shorthands import key_of_call
+from fgsym.check.reading.vocabulary import Node, node, substituted
 from fgsym.errors import InputError, unknown
 from fgsym.forms.form import ONE
 from fgsym.model.variables import Variable
@@ -39,7 +39,7 @@ class Evaluation(Expressions):
         return self.applied(Value((self.world.factor(factor),)), factor.scope, arguments, name)
 
     def _message(self, letter: str, sender: str, recipient: str, arguments: Sequence[Node] | None) -> Value:
-        key = message_key(letter, sender, recipient)
+        key = str(key_of_call(node("message", letter, sender, recipient)))
         if self.reading.shorthands.find(key, arguments):
             return self._shorthand(key, arguments)
         table = self.world.message(sender, recipient)
@@ -61,6 +61,10 @@ class Evaluation(Expressions):
                 entries = [self._shorthand(key, [node("state", label)]) for label in variable.states]
                 return bound(self._arithmetic.listed(entries), [variable])
             raise InputError(f"'{key}' is not defined for these arguments")
+        if not all(name in self._graph.variables for name in found.parameters):
+            # A definition in terms of a dummy, such as α(i), is put in as it was written.
+            passed = (argument for argument, own in zip(arguments or (), found.pattern, strict=False) if own is None)
+            return self.value(substituted(found.body, dict(zip(found.parameters, passed, strict=False))))
         parameters = self._graph.scope(found.parameters)
         if found not in self._known:
             if found in self._opened:
@@ -80,9 +84,7 @@ class Evaluation(Expressions):
         """Each variable in a list of events, with what it is said to be."""
         found: dict[Variable, Node] = {}
         for item in items:
-            if item.kind == "everything":
-                found |= {variable: node("name", name) for name, variable in self._graph.variables.items()}
-            elif item.kind == "evidence":
+            if item.kind == "evidence":
                 found |= {variable: node("name", variable.name) for variable in self.world.observed}
             else:
                 subject = item.parts[1] if item.kind == "compare" and item.parts[0] == "=" else item
@@ -95,7 +97,7 @@ class Evaluation(Expressions):
         return found
 
     def _probability(self, outcomes: Sequence[Node], conditions: Sequence[Node]) -> Value:
-        if any(item.kind == "compare" and item.parts[0] != "=" for item in outcomes):
+        if any(map(self._is_test, outcomes)):
             return self._moment(
                 "mean", [node("and", *outcomes)], conditions, implies_evidence=self.reading.implies_evidence
             )
@@ -107,7 +109,9 @@ class Evaluation(Expressions):
             factor = self._graph.factors.get(f"p_{next(iter(asked)).name}")
             if factor and factor.is_conditional and set(factor.scope) == everything.keys():
                 return self._factor(factor.name, [everything[variable] for variable in factor.scope])
-        implied = self.reading.implies_evidence or any(item.kind == "evidence" for item in conditions)
+        # A probability that names some of the evidence does not mean the rest.
+        is_silent = self.world.observed.keys().isdisjoint(given)
+        implied = (self.reading.implies_evidence and is_silent) or any(item.kind == "evidence" for item in conditions)
         evidence = {
             n: label
             for n, label in self.world.question.evidence.items()
@@ -129,6 +133,15 @@ class Evaluation(Expressions):
         if conditioned or not below.whole().entries[()]:
             value = Value((entrywise(quotient, joint.whole(), below.whole()),))
         return self.applied(value, free, [everything[variable] for variable in free], "p")
+
+    def _is_test(self, event: Node) -> bool:
+        """Whether an event is more than a variable at a state, as `x > 0` and `x = y` are."""
+        if event.kind != "compare":
+            return False
+        other = self.variable(event.parts[2])
+        return event.parts[0] != "=" or (
+            other is not None and other.name in self._graph.variables and other.name not in self._bound
+        )
 
     def _fixed_label(self, event: Node, variable: Variable) -> str | None:
         if event.kind == "name" or not variable.is_finite:

@@ -64,7 +64,8 @@ class Expressions:
 
     def value(self, item: Node) -> Value:
         if item is self.reading.nudged:
-            digits = Decimal(item.parts[0])
+            # The zeros that end a whole number need not be significant.
+            digits = Decimal(item.parts[0]) if "." in item.parts[0] else Decimal(item.parts[0]).normalize()
             return self._number(str(digits + Decimal(5).scaleb(int(digits.as_tuple().exponent) - 1)))
         if not (method := getattr(self, f"_{item.kind}", None)):
             raise InputError("a number or a function is needed here, not a set, a state or a maximiser")
@@ -154,6 +155,8 @@ class Expressions:
 
     def _transpose(self, item: Node) -> Value:
         value = self.value(item)
+        if value.variables and not value.axes:
+            raise InputError("only a list or a matrix can be transposed; write the sum over the variable out")
         return value.at({old: positions_of(axis(k, old.size)) for k, old in enumerate(reversed(value.axes))})
 
     def _compare(self, relation: str, left: Node, right: Node) -> Value:
@@ -274,12 +277,16 @@ class Expressions:
         if span is None:
             if own:
                 return own
-            primed = self._graph.variable(
-                name.rstrip("'").replace("_", "") if name.rstrip("'") not in self._graph.variables else name.rstrip("'")
-            )
-            if not primed.is_finite:
+            domains = {variable.labels for variable in self._graph.variables.values()}
+            if (stem := name.rstrip("'")) != name:
+                domains = {
+                    self._graph.variable(stem if stem in self._graph.variables else stem.replace("_", "")).labels
+                }
+            if len(domains) > 1:
+                raise InputError(f"it is not clear what '{name}' runs over")
+            if (labels := domains.pop()) is None:
                 raise NoProofError
-            return Variable(name, primed.labels)
+            return Variable(name, labels)
         if span.kind == "span":
             low, high = (to_sympy(self.value(end).whole().entries.flat[0]) for end in span.parts)
             if not (low.is_Integer and high.is_Integer):

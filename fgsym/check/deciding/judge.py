@@ -24,6 +24,8 @@ Verdict = Literal["proved", "refuted", "consistent", "undecided"]
 # Another way to evaluate the left side of a claim.
 Left = Callable[[Reading], Evaluation] | None
 _SAMPLES = 16
+# Inside a formula, a decimal of fewer digits is taken as exact.
+_PRECISE = 3
 
 
 @dataclass(frozen=True)
@@ -128,12 +130,18 @@ def _is_power_of_ten(item: Node) -> bool:
     return item.kind == "power" and item.parts[0] == ("number", ("10",))
 
 
+def significant_digits(number: Node) -> int:
+    return len(number.parts[0].lower().partition("e")[0].replace(".", "").lstrip("0")) if "." in number.parts[0] else 0
+
+
 def rounded_literals(claim: Claim) -> list[Node]:
-    """The numbers whose rounding ≈ allows for: those of a side that is only numbers, or else every decimal."""
+    """The numbers whose rounding ≈ allows for: those of a side that is only numbers, or else each precise decimal."""
     sides = [side for side in (claim.left, claim.right) if side]
     bare = list(filter(is_literal, sides))
     parts = [part for side in bare or sides for part in walk(side)]
     scales = {id(inner) for part in parts if _is_power_of_ten(part) for inner in walk(part)}
     return [
-        part for part in parts if part.kind == "number" and id(part) not in scales and (bare or "." in part.parts[0])
+        part
+        for part in parts
+        if part.kind == "number" and id(part) not in scales and (bare or significant_digits(part) >= _PRECISE)
     ]

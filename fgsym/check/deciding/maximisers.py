@@ -1,7 +1,7 @@
 """Claims about where a maximum is reached. Any of several tied states holds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -13,7 +13,7 @@ from fgsym.check.deciding.proofs import are_equal
 from fgsym.check.deciding.values import NoProofError, Value, entrywise, fixed, gathered, total
 from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.claims import Claim
-from fgsym.check.reading.shorthands import Shorthand, Shorthands, message_key
+from fgsym.check.reading.shorthands import Shorthands
 from fgsym.check.reading.vocabulary import Node
 from fgsym.errors import InputError
 from fgsym.forms.export import to_sympy
@@ -43,18 +43,13 @@ def _items(item: Node) -> list[Node]:
     return list(map(_unwrapped, item.parts)) if item.kind == "list" else [item]
 
 
-def _definition(shorthands: Shorthands, item: Node) -> Shorthand | None:
-    key = message_key(*item.parts[:3]) if item.kind == "message" else item.parts[0] if item.kind == "shorthand" else ""
-    return shorthands.find(key, item.parts[-1]) if key else None
-
-
 def is_target(item: Node) -> bool:
     """Whether a node stands for the best states of the whole model, as `x*` does."""
     return all(part.kind in ("best", "maximiser") for part in _items(item))
 
 
 def is_about_states(shorthands: Shorthands, item: Node | None) -> bool:
-    found = item and _definition(shorthands, item)
+    found = item and shorthands.of(item)
     item = found.body if found else item
     return item is not None and (is_target(item) or (item.kind == "reduce" and item.parts[0] == "argmax"))
 
@@ -72,14 +67,20 @@ class Maximisers:
         left, right = sorted(
             [claim.left, claim.right], key=lambda side: (not is_target(side), not is_about_states(shorthands, side))
         )
+        if right.kind == "set":  # each of some tied states
+            return next(
+                filter(None, (self.difference(replace(claim, left=left, right=one)) for one in right.parts)), None
+            )
         if not is_about_states(shorthands, left):
             raise InputError("both sides are plain states")
         if not is_target(left):
-            pointer = claim.head and _definition(shorthands, claim.head)
+            pointer = claim.head and shorthands.of(claim.head)
             if found := self._outside_choice(self._choice(left, pointer.parameters if pointer else ()), right):
                 return found
             if not (claim.head and is_target(claim.head)) or is_about_states(shorthands, right):
                 return None
+            if claim.previous and self.difference(claim.previous):
+                return None  # the step is right, and the fault is the earlier one's
             left = claim.head
         picks = {} if _unwrapped(left).kind == "maximiser" else self._evaluation.reading.picks
         options = self.options(left, right)
@@ -140,7 +141,7 @@ class Maximisers:
 
     def _choice(self, item: Node, parameters: Sequence[str] = ()) -> _Choice:
         evaluation = self._evaluation
-        if found := _definition(evaluation.reading.shorthands, item):
+        if found := evaluation.reading.shorthands.of(item):
             choice, own = self._choice(found.body, found.parameters), self._world.graph.scope(found.parameters)
             table = choice.table.over(list(dict.fromkeys([*own, *choice.table.variables])))
             return _Choice(

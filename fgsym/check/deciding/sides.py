@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.values import Value, bound, fixed, is_axis
+from fgsym.check.reading.shorthands import written_state
 from fgsym.check.reading.vocabulary import Node, walk
 from fgsym.forms.form import ONE
 from fgsym.model.variables import Variable
@@ -53,7 +54,12 @@ def lined_up(evaluation: Evaluation, head: Node, left: Value, right: Value, wher
     if not subjects and not conditions:
         subjects = [variable for variable in (*left.variables, *right.variables) if not is_axis(variable)]
         subjects = list(dict.fromkeys(subjects))
-    kept = subjects if head.kind in ("factor", "probability") else []
+    # An observed argument stays free only where the other side varies with it too.
+    is_table = head.kind in ("factor", "probability")
+    kept = [
+        variable for variable in subjects if is_table and variable in left.variables and variable in right.variables
+    ]
+    where = {**_stated(evaluation, head), **where}
     states = {graph.variables[name]: graph.variables[name].position(label) for name, label in where.items()}
     fixing = {variable: k for variable, k in observed.items() if k is not None and variable not in kept} | states
     named = [*subjects, *conditions]
@@ -65,6 +71,16 @@ def lined_up(evaluation: Evaluation, head: Node, left: Value, right: Value, wher
     at = {variable: fixed(position) for variable, position in fixing.items()}
     outcomes = [variable for variable in subjects if variable not in fixing]
     return Sides(bound(left, variables).at(at), bound(right, variables).at(at), variables, outcomes)
+
+
+def _stated(evaluation: Evaluation, head: Node) -> dict[str, str]:
+    """The states at which a probability is taken, which hold for those variables on the other side too."""
+    events = [item for items in head.parts for item in items] if head.kind == "probability" else []
+    tests = (
+        item for item in events if item.kind == "compare" and item.parts[0] == "=" and item.parts[1].kind == "name"
+    )
+    pairs = ((evaluation.variable(item.parts[1]), written_state(item)) for item in tests)
+    return {variable.name: label for variable, label in pairs if variable and variable.is_finite and label}
 
 
 def _arguments(evaluation: Evaluation, head: Node) -> tuple[list[Variable], list[Variable]]:

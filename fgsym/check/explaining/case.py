@@ -1,6 +1,6 @@
 """A refuted claim, as the diagnoses examine it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -14,6 +14,7 @@ from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.claims import Claim
 from fgsym.check.reading.vocabulary import Node, walk
 
+_MOST_ROOTS = 12
 # Evaluates the left side of a claim in some world with a mistake put in.
 Mistake = Callable[[World, Reading], Evaluation]
 
@@ -34,6 +35,14 @@ def is_quantity(item: Node | None, world: World) -> bool:
     if item and item.kind == "function" and item.parts[0] == "log":
         item = item.parts[1]
     return item is not None and (item.kind in ("message", "probability", "moment", "largest") or is_total(item, world))
+
+
+def roots_for(sides: Iterable[Node | None], world: World) -> list[str | None]:
+    """Where Z may have been read, if some sides mention it."""
+    if not any(is_total(part, world) for side in sides if side for part in walk(side)):
+        return [None]
+    hidden: list[str | None] = [name for name in world.graph.variables if name not in world.question.evidence]
+    return hidden[:_MOST_ROOTS] or [None]
 
 
 def has_decimals(item: Node | None) -> bool:

@@ -9,21 +9,22 @@ import numpy as np
 from fgsym.check.deciding import numbers
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
-from fgsym.check.deciding.judge import attempt
+from fgsym.check.deciding.judge import attempt, rounded_literals, significant_digits
 from fgsym.check.deciding.maximisers import Maximisers, is_about_states, is_best, is_target
 from fgsym.check.deciding.values import total
 from fgsym.check.deciding.worlds import World
-from fgsym.check.explaining.case import Case, Diagnosis, has_decimals, is_quantity, is_total
+from fgsym.check.explaining.case import Case, Diagnosis, has_decimals, is_quantity, is_total, roots_for
 from fgsym.check.explaining.loops import Loopy
 from fgsym.check.explaining.reruns import Rerun
 from fgsym.check.explaining.scale import constant_factor
 from fgsym.check.explaining.slips import Slip, Slips
-from fgsym.check.reading.vocabulary import Node, node, walk
+from fgsym.check.reading.vocabulary import Node, node
 from fgsym.forms.export import to_sympy
 from fgsym.model.factors import each
 
 _SLIPS_IN_ORDER = ("wrong-variable-summed", "dropped-message", "split-sum", "echoed-message")
-_MOST_ROOTS = 8
+
+_TELLING_DIGITS = 3
 _SETTLED, _UNSETTLED = [0], range(1, 8)
 
 
@@ -39,6 +40,9 @@ def diagnosis(case: Case) -> Diagnosis | None:
 
 
 def _wrong_calculation(case: Case) -> Diagnosis | None:
+    literals = rounded_literals(case.claim) if case.claim.relation == "≈" else []
+    if len(literals) == 1 and significant_digits(literals[0]) < _TELLING_DIGITS:
+        return None  # some mistake or other would come near so rough a number
     return (
         _evidence_summed_out(case)
         or _loop_ignored(case, _SETTLED)
@@ -46,6 +50,7 @@ def _wrong_calculation(case: Case) -> Diagnosis | None:
         or _split_sum(case)
         or _normalisation(case)
         or _loop_ignored(case, _UNSETTLED)
+        or _wrong_step(case, at_clusters=True)
     )
 
 
@@ -79,15 +84,19 @@ def _forgetting(names: list[str], world: World, reading: Reading) -> Evaluation:
     return Evaluation(World(world.graph, replace(world.question, evidence=evidence), world.point), reading)
 
 
-def _wrong_step(case: Case) -> Diagnosis | None:
+def _wrong_step(case: Case, at_clusters: bool = False) -> Diagnosis | None:
     """A slip in any one step on the way to the subject. Z may have been read at any variable."""
     if not is_quantity(case.subject, case.world):
         return None
-    hidden = [name for name in case.world.graph.variables if name not in case.world.question.evidence]
     options = []
-    for root in hidden[:_MOST_ROOTS] if any(is_total(part, case.world) for part in walk(case.subject)) else [None]:
+    for root in roots_for([case.subject], case.world):
         for alike in zip(*(_slips_towards(case, world, root) for world in case.worlds), strict=False):
             options.append((alike[0], partial(_slipping, dict(zip(case.worlds, alike, strict=True)), root)))
+    options = [
+        option
+        for option in options
+        if (option[0].step.node is not None and option[0].step.node.kind == "cluster") == at_clusters
+    ]
     options.sort(key=lambda option: _SLIPS_IN_ORDER.index(option[0].diagnosis))
     return next(
         (Diagnosis(slip.diagnosis, slip.sentence) for slip, mistake in options if case.is_made_by(mistake)), None
@@ -119,7 +128,10 @@ def _normalisation(case: Case) -> Diagnosis | None:
     def undivided(world: World, reading: Reading) -> Evaluation:
         return Evaluation(world, replace(reading, skips_normalising=True))
 
-    if case.subject.kind == "probability" and case.is_made_by(undivided):
+    subject = case.subject
+    joint = node("probability", (*subject.parts[0], *subject.parts[1]), ()) if subject.kind == "probability" else None
+    is_joint = joint and subject.parts[1] and case.is_made_by(Evaluation, replace(case.claim, left=joint))
+    if is_joint or (subject.kind in ("probability", "moment") and case.is_made_by(undivided)):
         return Diagnosis("normalisation", "The product of the messages is not divided by Z, so it does not sum to one.")
     if is_total(case.subject, case.world) and case.is_made_by(
         Evaluation, replace(case.claim, left=node("number", "1"))

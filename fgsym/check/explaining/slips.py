@@ -94,6 +94,10 @@ class Slips:
     def _split(self) -> Iterator[Slip]:
         busy = [table for found, table in self._inputs.items() if not (isinstance(found, Contract) and found.is_one)]
         shared = [v for v in self._step.eliminated if sum(v in table.variables for table in busy) > 1]
+        if self._step.role == "belief" and len(busy) > 1 and len(self._step.scope) == 1:
+            done = f"the messages to {self._sender} are {self._verb} over it separately; they must be multiplied first"
+            sums = [busy[0], *(self._eliminated([table], self._step.scope) for table in busy[1:])]
+            yield self._with_inputs("split-sum", f"In Z, {done}.", sums)
         for variables in [shared] * bool(shared) + [[variable] for variable in shared if len(shared) > 1]:
             done = f"factors that share {', '.join(v.name for v in variables)} are {self._verb} over it separately"
             sentence = f"In {self._whole}, {done}; they must be multiplied first."

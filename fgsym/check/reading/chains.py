@@ -1,10 +1,11 @@
 """Cutting the tokens of displays into chains such as `a = b = c`, however they were laid out."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from fgsym.check.reading.tokens import RELATIONS, ROW_END, Token, is_sign, outermost, step
+from fgsym.check.reading.tokens import RELATIONS, ROW_END, Token, is_sign, outermost, spelling, split, step
 
 _OPERATORS = ("+", "-", "*", "/")
 _STOPS = (",", ";", ".", r"\Rightarrow", r"\implies", r"\iff", r"\Leftrightarrow", r"\Longrightarrow", r"\therefore")
@@ -32,13 +33,19 @@ class _Piece:
     is_left_side: bool = False
 
 
-def chains(displays: Iterable[list[Token]]) -> list[Chain]:
+def chains(displays: Iterable[list[Token]], is_variable: Callable[[str], bool]) -> list[Chain]:
     statements: list[tuple[list[Token], list[list[Token]]]] = []
     for display in displays:
-        for piece in _pieces(display):
+        pieces = list(_pieces(display))
+        for piece in pieces:
             last = statements[-1][0] if statements else []
             names_a_range = not _has_relation(piece.tokens) and any(is_sign(t, "∈") for _, t in outermost(piece.tokens))
-            if last and (piece.is_qualifier or names_a_range):
+            names_a_state = (
+                piece is not pieces[0] and is_variable(spelling(split(piece.tokens, "=")[0])) and piece.follows_stop
+            )
+            if _is_annotation(piece.tokens) and not (last and is_sign(last[-1], *RELATIONS, *_OPERATORS)):
+                continue
+            if last and (piece.is_qualifier or names_a_range or (names_a_state and _has_relation(piece.tokens))):
                 statements[-1][1].append(piece.tokens)
             elif last and _goes_on(last, piece):
                 last += piece.tokens
@@ -49,6 +56,15 @@ def chains(displays: Iterable[list[Token]]) -> list[Chain]:
 
 def _has_relation(tokens: list[Token]) -> bool:
     return any(is_sign(token, *RELATIONS) for _, token in outermost(tokens))
+
+
+def _is_annotation(tokens: list[Token]) -> bool:
+    """Whether a piece is a remark in words, such as `(by symmetry)`, or an equation's number typed by hand."""
+    words = [token.text for token in tokens if token.kind == "word"]
+    if not _has_relation(tokens) and words and tokens[0].kind == "word" and re.search(r"[ :]|^\(", words[0]):
+        return True
+    is_in_brackets = len(tokens) == 3 and is_sign(tokens[0], "(") and is_sign(tokens[2], ")")
+    return is_in_brackets and (tokens[1].kind == "word" or tokens[1].text.isdigit() or tokens[1].text == "*")
 
 
 def _goes_on(earlier: list[Token], piece: _Piece) -> bool:

@@ -1,24 +1,22 @@
 """The claims of a whole text: each relation of each chain, with the definitions among them set apart."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from fgsym.check.reading import latex
 from fgsym.check.reading.chains import Chain, chains
+from fgsym.check.reading.definitions import Definitions
 from fgsym.check.reading.parser import parse
-from fgsym.check.reading.shorthands import Shorthands, message_key, written_state
+from fgsym.check.reading.shorthands import key_of_call
 from fgsym.check.reading.tokens import Token, is_sign, spelling, split, text_tokens
-from fgsym.check.reading.vocabulary import Node, Vocabulary, key_of, node, walk
+from fgsym.check.reading.vocabulary import Node, Vocabulary, node, walk
 from fgsym.errors import FgsymError, InputError
 from fgsym.model.graph import FactorGraph
 
 SUFFIXES = (".tex", ".md", ".txt")
-_POINTERS = ("ϕ", "B", "ζ", "ψ")
-_BUILT_IN = {"Z", "Ω", "Ξ", "e", "π"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Claim:
     """One relation. `head` is the first side of its chain, and `previous` the relation before it there."""
 
@@ -44,25 +42,27 @@ class Claim:
 
 
 class Claims:
-    """`edges` are those of the factor graph that have messages. Any other message must be defined by the text."""
+    """`edges` are those of the factor graph that have messages."""
 
     def __init__(self, graph: FactorGraph, edges: Iterable[tuple[str, str]]) -> None:
-        self.vocabulary, self.shorthands = Vocabulary(graph), Shorthands()
+        self.vocabulary = Vocabulary(graph)
+        self._definitions = Definitions(self.vocabulary, edges)
+        self.shorthands = self._definitions.shorthands
         self.claims: list[Claim] = []
-        self._edges = {ends for edge in edges for ends in (edge, edge[::-1])}
         self._is_latex = False
 
     def read(self, text: str, suffix: str) -> None:
         self._is_latex = suffix != ".txt"
         source = latex.markdown_as_latex(text) if suffix == ".md" else text
-        found = chains(latex.displays(source) if self._is_latex else text_tokens(text))
+        found = chains(latex.displays(source) if self._is_latex else text_tokens(text), self.vocabulary.is_variable)
         # Names come first, since a text may use one and only then say what it stands for.
         for chain in found:
-            self._declare(chain.sides[0], chain.sides[1] if chain.relations else None)
+            self._definitions.declare(chain, self._is_latex)
         for chain in found:
             self.claims += self._claims(chain)
         for claim in list(self.claims):
             self.claims += self._labels(claim)
+        self._flag_unused()
         self.claims.sort(key=lambda claim: (claim.line, claim.column))
 
     def add(self, subject: str, value: Node) -> None:
@@ -76,41 +76,13 @@ class Claims:
         except RecursionError:
             raise InputError("it is nested too deeply") from None
 
-    def _declare(self, tokens: list[Token], definition: list[Token] | None) -> None:
-        """Note a new name, if these tokens are one, with or without arguments and a logarithm in front."""
-        tokens = tokens[1:] if tokens and tokens[0].text in (r"\ln", r"\log") else tokens
-        cut = next((position for position, token in enumerate(tokens) if is_sign(token, "(")), len(tokens))
-        with suppress(FgsymError):
-            name = self._parsed(tokens[:cut])
-            spelt = name.parts[0] if name.kind in ("name", "shorthand") else None
-            is_call = cut < len(tokens) and is_sign(tokens[-1], ")")
-            if (
-                not spelt
-                or definition is None
-                or self.vocabulary.find(spelt)
-                or spelt in _BUILT_IN
-                or spelt.endswith("'")
-            ):
-                return
-            if self._is_new_call(tokens) if is_call else cut == len(tokens):
-                self.vocabulary.shorthands.add(key_of(spelt))
-                if is_call:
-                    self.vocabulary.functions.add(key_of(spelt))
-                if definition[:1] and definition[0].text in (r"\{", "{") and len(split(definition[1:-1], ",")) > 1:
-                    self.vocabulary.clusters.add(key_of(spelt))
-
-    def _is_new_call(self, tokens: list[Token]) -> bool:
-        try:
-            return self._parsed(tokens).kind not in ("probability", "moment", "compare", "function")
-        except FgsymError:
-            return spelling(tokens[:1]) not in ("p", "P")
-
     def _claims(self, chain: Chain) -> Iterator[Claim]:
         if not chain.relations:
             first = chain.sides[0][0]
             yield Claim(first.line, first.column, fault="it has no =, ∝ or ≈, so it claims nothing that can be checked")
             return
         sides = list(map(self._side, chain.sides))
+        sides = [_as_column(side, sides[0]) for side in sides]
         try:
             where = dict(pair for tokens in chain.qualifiers for pair in self._qualifier(tokens))
         except FgsymError as error:
@@ -142,49 +114,52 @@ class Claims:
             raise InputError(f"the remark '{spelling(tokens)}' cannot be read")
 
     def _definition(self, claim: Claim) -> Claim:
-        """The claim, marked as a definition if its left side is a name that has none yet."""
         assert claim.left and claim.right
-        left, body = claim.left, claim.right
-        if left.kind == "function" and left.parts[0] == "log":
-            left, body = left.parts[1], node("function", "exp", body)
-        if left.kind not in ("shorthand", "message"):
-            return claim
-        key, arguments = left.parts[0] if left.kind == "shorthand" else message_key(*left.parts[:3]), left.parts[-1]
-        if left.kind == "message" and not self._needs_definition(*left.parts):
-            return claim
-        found = self.shorthands.find(key, arguments)
-        names = tuple(argument.parts[0] for argument in arguments or () if argument.kind == "name")
-        if found and (left.kind == "shorthand" or found.parameters == names or len(names) < len(found.parameters)):
-            return claim
-        if not all(
-            written_state(x) or (x.kind == "name" and x.parts[0] in self.vocabulary.graph.variables)
-            for x in arguments or ()
-        ):
-            return replace(claim, fault=f"the arguments of '{key}' must be variables or states")
-        if claim.relation != "=":
-            return replace(claim, fault=f"'{key}' is not known, and only = can define it")
-        self.shorthands.add(key, arguments, body)
-        if left.kind == "message" and self._is_on_cycle(*left.parts[:3]):
+        try:
+            key = self._definitions.define(claim.left, claim.relation, claim.right)
+        except InputError as error:
+            return replace(claim, fault=error.cause)
+        if key and self._definitions.is_on_cycle(claim.left):
             return replace(
                 claim, fault=f"{key} lies on a cycle, where no message is exact; it is taken as a definition"
             )
         return replace(claim, defines=key)
 
-    def _needs_definition(self, letter: str, sender: str, recipient: str, arguments: tuple[Node, ...] | None) -> bool:
-        if not self.vocabulary.clusters.isdisjoint((sender, recipient)) or self._is_on_cycle(letter, sender, recipient):
-            return True
-        return (sender, recipient) in self._edges and (letter in _POINTERS or len(arguments or ()) > 1)
-
-    def _is_on_cycle(self, _: str, sender: str, recipient: str) -> bool:
-        factors = self.vocabulary.graph.factors
-        pairs = ((sender, recipient), (recipient, sender))
-        is_edge = any(a in factors and b in (variable.name for variable in factors[a].scope) for a, b in pairs)
-        return is_edge and (sender, recipient) not in self._edges
+    def _flag_unused(self) -> None:
+        """A new name that nothing uses is more likely a misspelt claim than a definition."""
+        sides = (
+            side
+            for claim in self.claims
+            for side in (claim.right, None if claim.defines or claim.previous else claim.left)
+        )
+        used = {key_of_call(part) for side in sides if side for part in walk(side)} | self.vocabulary.clusters
+        for claim in self.claims:
+            if (
+                claim.defines
+                and claim.defines not in used
+                and not any(p.kind == "message" for p in walk(claim.left or node("")))
+            ):
+                claim.fault = f"'{claim.defines}' is not in the model, and nothing uses it as a shorthand"
+                claim.defines = None
 
     def _labels(self, claim: Claim) -> Iterator[Claim]:
-        """A brace that is labelled with a message claims to be that message."""
+        """A brace that is labelled with a message, or with `= something`, claims to be that."""
         sides = [claim.right, *[claim.left] * (claim.previous is None)]
         for body, tokens in (part.parts for side in sides if side for part in walk(side) if part.kind == "braced"):
-            label = self._side([token for token in tokens if not is_sign(token, "=")])
+            is_equation = bool(tokens) and is_sign(tokens[0], "=")
+            label = self._side(list(tokens[is_equation:]))
             if isinstance(label, Node) and label.kind == "message":
                 yield Claim(tokens[0].line, tokens[0].column, "=", label, body, head=label, where=claim.where)
+            elif isinstance(label, Node) and is_equation:
+                yield Claim(tokens[0].line, tokens[0].column, "=", body, label, head=body, where=claim.where)
+
+
+def _as_column(side: Node | str, head: Node | str) -> Node | str:
+    """A binomial coefficient that is all of a message's value is a column of two, as it looks."""
+    is_binomial = isinstance(side, Node) and side.kind == "function" and side.parts[0] == "binomial"
+    if is_binomial and isinstance(head, Node) and head.kind in ("message", "probability"):
+        assert isinstance(side, Node)
+        arguments = head.parts[-1] if head.kind == "message" else head.parts[0]
+        if all(argument.kind == "name" for argument in arguments or ()):
+            return node("list", *side.parts[1:])
+    return side

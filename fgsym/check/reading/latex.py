@@ -1,95 +1,16 @@
-"""The displayed equations of LaTeX or Markdown, as tokens with all layout taken out."""
+"""The displayed equations of LaTeX or Markdown."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
-from fgsym.check.reading.macros import Stream, argument, expanded, next_token, optional, skip
-from fgsym.check.reading.tokens import ROW_END, SIGNS, Token, outermost
-from fgsym.render.names import ACCENTS, GREEK, LETTERS
+from fgsym.check.reading.macros import Stream, argument, expanded, optional
+from fgsym.check.reading.tokens import RELATIONS, ROW_END, Token, depth, is_sign, outermost
+from fgsym.check.reading.typesetting import WITH_COLUMNS, cleaned
 
-
-def _commands(names: str) -> set[str]:
-    return {f"\\{name}" for name in names.split()}
-
-
-_DISPLAYS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|IEEEeqnarray"
-_WITH_COLUMNS = {"alignat", "alignedat", "IEEEeqnarray", "array"}
-_MATRICES = {"matrix", "pmatrix", "bmatrix", "smallmatrix", "psmallmatrix", "bsmallmatrix", "array"}
-_SPACES = _commands(", ; : > thinspace enspace") | {"\\ ", "~"}
-_IGNORED = _commands("! displaystyle textstyle scriptstyle limits nolimits nonumber notag allowbreak")
-_IGNORED |= _commands("displaybreak strut mathstrut hfill mathop")
-_IGNORED |= _commands("middle qedhere") | {"$"}
-_SIZES = re.compile(r"\\(left|right|[Bb]igg?[lrm]?)")
-_DROPPED = _commands("label tag vphantom phantom hphantom hspace vspace color intertext shortintertext")
-# Commands that only dress their last argument, with the number of arguments before it.
-_WRAPPERS = dict.fromkeys(_commands("boxed ensuremath smash lefteqn mathclap mathrlap mathrel mathbin substack"), 0)
-_WRAPPERS |= dict.fromkeys(_commands("textcolor overset stackrel"), 1) | {r"\resizebox": 2}
-_WORDS = _commands("mathrm text textrm textit textsf texttt textnormal mathit mathsf mathtt operatorname mbox mathord")
-_SIGNS = {
-    "cdot": "*",
-    "times": "*",
-    "ast": "*",
-    "star": "*",
-    "odot": "*",
-    "circ": "*",
-    "div": "/",
-    "mid": "|",
-    "vert": "|",
-}
-_SIGNS |= dict.fromkeys(["to", "rightarrow", "longrightarrow"], "→") | dict.fromkeys(["gets", "leftarrow"], "←")
-_SIGNS |= dict.fromkeys(["equiv", "triangleq", "coloneqq", "doteq"], "=") | {"approx": "≈", "simeq": "≈", "propto": "∝"}
-_SIGNS |= {
-    "le": "≤",
-    "leq": "≤",
-    "ge": "≥",
-    "geq": "≥",
-    "ne": "≠",
-    "neq": "≠",
-    "lt": "<",
-    "gt": ">",
-    "sim": "~",
-    "in": "∈",
-}
-_SIGNS |= dict.fromkeys(["dots", "ldots", "cdots", "dotsc"], "…") | {
-    "lvert": "|",
-    "rvert": "|",
-    "prime": "'",
-    "infty": "∞",
-}
-_SIGNS |= {
-    "langle": "⟨",
-    "rangle": "⟩",
-    "lbrace": r"\{",
-    "rbrace": r"\}",
-    "lbrack": "[",
-    "rbrack": "]",
-    "backslash": r"\setminus",
-}
-_SIGNS |= {
-    "wedge": r"\land",
-    "vee": r"\lor",
-    "neg": r"\lnot",
-    "tfrac": r"\frac",
-    "dfrac": r"\frac",
-    "nicefrac": r"\frac",
-}
-_SIGNS |= {"qquad": r"\quad", "widehat": r"\hat", "boldsymbol": r"\mathbf", "bm": r"\mathbf", "intercal": r"\top"}
-_IN_WORDS = {r"\backslash": "\\", r"\textbackslash": "\\", r"\sim": "~", r"\ ": " ", r"\,": "", "$": "", r"\infty": "∞"}
-_IN_WORDS |= {
-    r"\leq": "≤",
-    r"\geq": "≥",
-    r"\neq": "≠",
-    r"\pm": "±",
-    r"\times": "×",
-    r"\to": "→",
-    r"\text": "",
-    "~": " ",
-}
-_IN_WORDS |= {command: letter for letter, command in LETTERS.items()} | {f"\\{name}": x for name, x in GREEK.items()}
-_MARKS = {f"\\{command}": mark for mark, command in ACCENTS.items()}
+_DISPLAYS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|IEEEeqnarray|empheq|numcases"
 _MARKDOWN = re.compile(
-    rf"""^[ ]*```math\n(?P<fenced>.*?)^[ ]*```|^[ ]*(?P<fence>```|~~~).*?^[ ]*(?P=fence)|`[^`\n]*`|<!--.*?-->
+    rf"""^[ ]*```(math|\{{math\}})\n(?P<fenced>.*?)^[ ]*```
+    |^[ ]*(?P<fence>```|~~~).*?^[ ]*(?P=fence)|`[^`\n]*`|<!--.*?-->
     |(?P<kept>\$\$.*?(\$\$|\Z)|\\\[.*?\\\]|\\begin\{{(?P<name>(?:{_DISPLAYS})\*?)\}}.*?\\end\{{(?P=name)\}}
     |\\(re)?newcommand[^\n$]*)|[^\n]""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
@@ -102,7 +23,8 @@ def markdown_as_latex(text: str) -> str:
     def kept(match: re.Match[str]) -> str:
         return f"\\[\n{match['fenced']}\\]" if match["fenced"] else match["kept"] or re.sub(r"[^\n]", " ", match[0])
 
-    return _MARKDOWN.sub(kept, text)
+    unquoted = re.sub(r"^[ >]+", lambda margin: " " * len(margin[0]), text, flags=re.MULTILINE)
+    return _MARKDOWN.sub(kept, unquoted)
 
 
 def displays(text: str) -> Iterator[list[Token]]:
@@ -111,26 +33,45 @@ def displays(text: str) -> Iterator[list[Token]]:
         token = stream.popleft()
         if token.text == "$" and stream and stream[0].text == "$":
             stream.popleft()
-            yield _cleaned(_until(stream, ["$", "$"]))
+            yield _unbracketed(cleaned(_until(stream, ["$", "$"])))
         elif token.text in ("$", r"\("):
             _until(stream, ["$" if token.text == "$" else r"\)"], is_inline=True)
         elif token.text == r"\[":
-            yield _cleaned(_until(stream, [r"\]"]))
+            yield _unbracketed(cleaned(_until(stream, [r"\]"])))
         elif token.text in (r"\begin", r"\end"):
             name = "".join(part.text for part in argument(stream))
             if token.text == r"\end" and name == "document":
                 return
             if token.text == r"\begin" and re.fullmatch(rf"({_DISPLAYS})\*?", name):
-                if name.rstrip("*") in _WITH_COLUMNS:
-                    argument(stream)
-                tokens = _cleaned(_until(stream, [r"\end", "{", *name, "}"]))
-                yield list(_with_stops(tokens)) if name.startswith("gather") else tokens
+                yield _environment(token, name, stream)
 
 
-def _with_stops(tokens: list[Token]) -> Iterator[Token]:
-    """Each row of a gather is an equation of its own, unless it plainly goes on."""
+def _environment(begin: Token, name: str, stream: Stream) -> list[Token]:
+    if name == "empheq":
+        optional(stream)
+    first = argument(stream) if name.rstrip("*") in (*WITH_COLUMNS, "empheq", "numcases") else []
+    tokens = cleaned(_until(stream, [r"\end", "{", *name, "}"]))
+    if name == "numcases":
+        return [*cleaned(Stream(first)), begin._replace(text=r"\cases"), *tokens, begin._replace(text=r"\end")]
+    return _rows_apart(tokens) if name.startswith("gather") else _unbracketed(tokens)
+
+
+def _unbracketed(tokens: list[Token]) -> list[Token]:
+    """A system of equations, less the brace and the array that hold it."""
+    if tokens and tokens[0].text == r"\{" and depth(tokens) == 1:
+        tokens = tokens[1:]
+    is_table = len(tokens) > 2 and tokens[0].text in (r"\matrix", r"\cases")
+    if is_table and all(is_sign(token, ".", ",") for _, token in outermost(tokens)):
+        end = max((position for position, token in enumerate(tokens) if token.text == r"\end"), default=0)
+        if any(is_sign(token, *RELATIONS) for _, token in outermost(tokens[1:end])):
+            return _rows_apart(tokens[1:end])
+    return tokens
+
+
+def _rows_apart(tokens: list[Token]) -> list[Token]:
+    """Each row as an equation of its own, unless it plainly goes on."""
     rows = {position for position, token in outermost(tokens) if token.text == ROW_END}
-    return (token._replace(text=";") if position in rows else token for position, token in enumerate(tokens))
+    return [token._replace(text=";") if position in rows else token for position, token in enumerate(tokens)]
 
 
 def _until(stream: Stream, ending: list[str], is_inline: bool = False) -> Stream:
@@ -142,80 +83,3 @@ def _until(stream: Stream, ending: list[str], is_inline: bool = False) -> Stream
             break
     is_closed = [token.text for token in taken[-len(ending) :]] == ending
     return Stream(taken[: -len(ending)] if is_closed else taken)
-
-
-def _cleaned(stream: Stream) -> list[Token]:
-    tokens: list[Token] = []
-    while stream:
-        token = stream.popleft()
-        text = token.text
-        if text in _SPACES and (following := next_token(stream)):
-            stream[0] = following._replace(is_spaced=True)
-        if token.kind == "space" or text in _IGNORED or text in _SPACES:
-            continue
-        if text in _DROPPED or text in _WRAPPERS:
-            skip(stream, "*")
-            for _ in range(_WRAPPERS.get(text, 1)):
-                argument(stream)
-            if text in _WRAPPERS:
-                stream.extendleft(reversed(argument(stream)))
-        elif _SIZES.fullmatch(text):
-            skip(stream, ".")
-        elif text == "\\\\":
-            if stream and stream[0].text == "*":
-                stream.popleft()
-            if stream and stream[0].text == "[":
-                optional(stream)
-            tokens.append(token._replace(kind="sign", text=ROW_END))
-        elif text in (r"\begin", r"\end"):
-            tokens += _environment(token, stream)
-        elif text in _WORDS:
-            skip(stream, "*")
-            tokens += [token._replace(kind="word", text=word)] if (word := _word(Stream(argument(stream)))) else []
-        elif token.kind == "number" or (text == "." and stream and stream[0].kind == "number"):
-            tokens.append(token._replace(kind="number", text=_number(text, stream)))
-        elif text == "{" and not (tokens and tokens[-1].text in ("_", "^")) and skip(stream, "}"):
-            continue
-        elif text == ":" and skip(stream, "="):
-            tokens.append(token._replace(text="="))
-        elif text[1:] in GREEK and token.kind == "command":
-            tokens.append(token._replace(kind="letter", text=GREEK[text[1:]]))
-        else:
-            text = _SIGNS.get(text[1:], text) if token.kind == "command" else SIGNS.get(text, text)
-            kind = "command" if text[0] == "\\" else "letter" if token.kind == "letter" else "sign"
-            tokens.append(token._replace(kind=kind, text=text))  # type: ignore[arg-type]
-    return tokens
-
-
-def _number(start: str, stream: Stream) -> str:
-    while stream and (
-        stream[0].kind == "number"
-        or (stream[0].text == "." and "." not in start and len(stream) > 1 and stream[1].kind == "number")
-    ):
-        start += stream.popleft().text
-    return start
-
-
-def _environment(token: Token, stream: Stream) -> list[Token]:
-    """A matrix or cases opens and closes like a bracket. An inner alignment is only layout."""
-    name = "".join(part.text for part in argument(stream)).rstrip("*")
-    if token.text == r"\begin" and name in _WITH_COLUMNS:
-        argument(stream)
-    if name in ("aligned", "alignedat", "split", "gathered", "multlined"):
-        return []
-    opening = r"\matrix" if name in _MATRICES else r"\cases" if name in ("cases", "dcases") else f"\\begin{{{name}}}"
-    return [token if token.text == r"\end" else token._replace(text=opening)]
-
-
-def _word(stream: Stream) -> str:
-    """What some text-mode tokens say, with their accents put on their letters."""
-    letters = []
-    while stream:
-        text = stream.popleft().text
-        if text in _MARKS:
-            letters.append(_word(Stream(argument(stream))).replace("ı", "i") + _MARKS[text])
-        elif text in (r"\hat", r"\grave"):
-            letters.append(_word(Stream(argument(stream))) or "^`"[text == r"\grave"])
-        elif text not in ("{", "}"):
-            letters.append(_IN_WORDS.get(text, " " if text.isspace() else text.removeprefix("\\")))
-    return unicodedata.normalize("NFC", "".join(letters)).strip()

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from dataclasses import dataclass
+from itertools import islice
 
 from fgsym import limits
 from fgsym.check.reading.tokens import Token
@@ -10,11 +11,12 @@ from fgsym.errors import InputError
 
 _TEX = re.compile(
     r"""(?P<skip>%[^\n]*|\\begin\{(?P<raw>verbatim\*?|comment|lstlisting|minted)\}.*?\\end\{(?P=raw)\}
-    |\\verb\*?(?P<mark>[^A-Za-z\s])[^\n]*?(?P=mark)|\\iffalse\b.*?\\fi\b)
+    |\\verb\*?(?P<mark>[^A-Za-z\s])[^\n]*?(?P=mark)|\\iffalse\b.*?\\(else|fi)\b|\\(url|href)\{[^{}\n]*\})
     |(?P<command>\\[A-Za-z]+|\\[^\n])|(?P<space>\s+|\\)|(?P<letter>[^\W\d_])|(?P<number>[0-9])|(?P<sign>.)""",
     re.VERBOSE | re.DOTALL,
 )
-_DEFINERS = {r"\newcommand", r"\renewcommand", r"\providecommand", r"\def", r"\DeclareMathOperator"}
+_DEFINERS = {r"\newcommand", r"\renewcommand", r"\providecommand", r"\def", r"\DeclareMathOperator", r"\let"}
+_LONGEST_NAME = 40
 Stream = deque[Token]
 
 
@@ -32,8 +34,20 @@ def expanded(text: str) -> Stream:
     macros: dict[str, _Macro] = {}
     while stream:
         token = stream.popleft()
-        if token.text in _DEFINERS:
+        if token.text in (r"\begin", r"\end") and (name := _environment_name(stream)) and token.text + name in macros:
+            argument(stream)
+            token = token._replace(text=token.text + name)
+        if token.text in (r"\newenvironment", r"\renewenvironment"):
+            name, count = "".join(part.text for part in argument(stream)), _count(stream)
+            default = optional(stream)
+            macros[rf"\begin{name}"], macros[rf"\end{name}"] = (
+                _Macro(argument(stream), count, default),
+                _Macro(argument(stream)),
+            )
+        elif token.text in _DEFINERS:
             _define(token, stream, macros)
+        elif token.kind == "word":
+            result.append(token._replace(kind="command" if token.text.startswith("\\") else "letter"))
         elif macro := macros.get(token.text):
             given = [] if macro.default is None else [optional(stream) or macro.default]
             given += [argument(stream) for _ in range(macro.arguments - len(given))]
@@ -65,15 +79,29 @@ def _define(definer: Token, stream: Stream, macros: dict[str, _Macro]) -> None:
         while stream and stream[0].text != "{":
             count += stream.popleft().text == "#"
         macro = _Macro(argument(stream), count)
+    elif definer.text == r"\let":
+        skip(stream, "=")
+        body = argument(stream)
+        # The alias keeps today's meaning, even if the original is later defined in terms of the alias.
+        macro = macros.get(body[0].text, _Macro([body[0]._replace(kind="word")])) if body else _Macro([])
     elif definer.text == r"\DeclareMathOperator":
         name_of, opening, closing = (definer._replace(text=text) for text in (r"\operatorname", "{", "}"))
         macro = _Macro([name_of, opening._replace(kind="sign"), *argument(stream), closing._replace(kind="sign")])
     else:
-        digits = "".join(token.text for token in optional(stream) or ()).strip()
-        default = optional(stream)
-        macro = _Macro(argument(stream), int(digits) if re.fullmatch("[0-9]", digits) else 0, default)
+        count, default = _count(stream), optional(stream)
+        macro = _Macro(argument(stream), count, default)
     if name.startswith("\\") and (definer.text != r"\providecommand" or name not in macros):
         macros[name] = macro
+
+
+def _count(stream: Stream) -> int:
+    digits = "".join(token.text for token in optional(stream) or ()).strip()
+    return int(digits) if re.fullmatch("[0-9]", digits) else 0
+
+
+def _environment_name(stream: Stream) -> str:
+    """The name in the braces at the front of the stream, which stay there."""
+    return "".join(token.text for token in islice(stream, 1, _LONGEST_NAME)).partition("}")[0]
 
 
 def _substituted(body: list[Token], given: list[list[Token]], use: Token) -> list[Token]:

@@ -4,7 +4,10 @@ Whether `f(x)` is a call or a product, and `ab` one name or two, depends on the 
 given them. The arithmetic is here, and the things that claims speak of are in `quantities`.
 """
 
+from decimal import Decimal
+
 from fgsym.check.reading.cursor import Cursor
+from fgsym.check.reading.lists import ranges, written_out
 from fgsym.check.reading.quantities import FUNCTION_NAMES, Quantities
 from fgsym.check.reading.tokens import COMPARISONS, ROW_END, Token, is_sign, outermost, spelling, split
 from fgsym.check.reading.vocabulary import Node, Vocabulary, node
@@ -129,7 +132,8 @@ class _Parser(Cursor):
         if token.kind != "word" and token.text in ("(", "[", "{", r"\{", r"\matrix", r"\cases"):
             return self._bracketed(token.text, self.inside())
         if token.kind == "number":
-            return node("number", self.take().text)
+            digits = self.take().text
+            return node("number", str(Decimal(digits).scaleb(-2)) if self.accept(r"\%", "%") else digits)
         if construct := self._construct():
             return construct
         name = token.text.removeprefix("\\").replace(" ", "")
@@ -176,12 +180,13 @@ class _Parser(Cursor):
             if opening == r"\cases":
                 return node("cases", *map(self._case, rows))
             return node("list", *(node("list", *map(self._quantities.value_or_state, row)) for row in rows))
-        items = split(tokens, ",")
+        are_spaced_numbers = opening != "{" and len(tokens) > 1 and all(token.kind == "number" for token in tokens)
+        items = [[token] for token in tokens] if are_spaced_numbers and tokens[-1].is_spaced else split(tokens, ",")
         if len(items) == 1:
             return self._whole(tokens)
         if opening == "{":
             raise InputError("a comma stands in a number or a group; write a decimal with a point")
-        parts = map(self._quantities.value_or_state, self._quantities.without_dots(items))
+        parts = map(self._quantities.value_or_state, written_out(self._vocabulary, items))
         return node("set" if opening == r"\{" else "list", *parts)
 
     def _case(self, cells: list[list[Token]]) -> tuple[Node, Node | None]:
@@ -226,7 +231,13 @@ class _Parser(Cursor):
         if self.accept("_"):
             below = self.argument()
             above = self.argument() if self.accept("^") else None
-            return node("reduce", kind, *self._quantities.ranges(below, above), self._term())
+            own, kept = ranges(self._vocabulary, self._whole, below, above)
+            if self.sees("…") and (following := self.peek(1)) and following.text == r"\sum":
+                dots, _, _ = self.take(), self.take(), self.take()
+                own, kept = ranges(
+                    self._vocabulary, self._whole, [*below, *_between_commas(dots), *self.argument()], None
+                )
+            return node("reduce", kind, own, kept, self._term())
         if not self.sees("(", "[", r"\{"):
             if kind == "argmax" and self._sees_factor():
                 return node("reduce", kind, (), None, self._term())
@@ -236,10 +247,19 @@ class _Parser(Cursor):
         inside = self.inside()
         cut = next((k for k, token in outermost(inside) if token.kind == "word" and token.text == "for"), None)
         if cut is not None:
-            return node("reduce", kind, *self._quantities.ranges(inside[cut + 1 :], None), self._whole(inside[:cut]))
+            return node(
+                "reduce",
+                kind,
+                *ranges(self._vocabulary, self._whole, inside[cut + 1 :], None),
+                self._whole(inside[:cut]),
+            )
         if kind == "argmax":
             return node("reduce", kind, (), None, self._whole(inside))
         return node("extreme", kind, *map(self._whole, split(inside, ",")))
+
+
+def _between_commas(token: Token) -> list[Token]:
+    return [token._replace(text=","), token, token._replace(text=",")]
 
 
 def _product(factors: list[Node]) -> Node:

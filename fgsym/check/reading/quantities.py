@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from fgsym.check.reading.cursor import Cursor
-from fgsym.check.reading.tokens import COMPARISONS, Token, is_sign, outermost, spelling, split
+from fgsym.check.reading.lists import written_out
+from fgsym.check.reading.tokens import COMPARISONS, Token, is_sign, spelling, split
 from fgsym.check.reading.vocabulary import Node, Vocabulary, key_of, node
 from fgsym.errors import InputError
 from fgsym.formats.functions import FUNCTIONS
@@ -13,7 +14,7 @@ FUNCTION_NAMES = {
     name: name for name in FUNCTIONS if name not in ("min", "max", "sum", "prod", "inverse", "det", "transpose")
 }
 FUNCTION_NAMES |= {"ln": "log", "artanh": "atanh", "arctanh": "atanh"}
-_PROBABILITIES = {"p", "P", "π", "Pr"}
+_PROBABILITIES = {"p", "P", "Pr", "Prob"}
 _MOMENTS = {
     "E": "mean",
     "Var": "variance",
@@ -40,11 +41,14 @@ class Quantities:
             return node("moment", "mean", (self._whole(cursor.inside()),), ())
         decoration, stem = self._stem()
         below, is_starred, primes = self._scripts(stem)
-        if below and any(is_sign(token, "→", "←") for token in below):
-            return self._message(stem, below)
         spelt = stem + (f"_{spelling(below)}" if below else "") + primes
-        if decoration == "𝐛" and not below and (stem == "x" or not vocabulary.knows(stem)) and stem != "1":
-            return node("maximiser") if is_starred else node("everything")
+        if ends := self._ends(spelt, below):
+            letter = key_of(spelt.partition("_")[0])
+            return node("message", letter, *ends, self._arguments() if cursor.sees("(") else None)
+        if decoration == "𝐛" and re.fullmatch(r"[0-9.]+", spelt) and not cursor.sees("(", "[", r"\{"):
+            return node("number", spelt)
+        if decoration == "𝐛" and is_starred and not below and not vocabulary.is_variable(stem):
+            return node("maximiser")
         if decoration == "ℰ" and stem == "E" and not cursor.sees("[", "("):
             return node("evidence")
         if (is_starred or decoration == "^") and vocabulary.is_variable(spelt):
@@ -110,14 +114,22 @@ class Quantities:
         ahead = [token.text if (token := self._cursor.peek(k)) else "" for k in (1, 2, 3)]
         return ahead[0] in ("*", "'") or (ahead[::2] == ["{", "}"] and ahead[1] in ("*", "'", r"\max", "MAP", "max"))
 
-    def _message(self, letter: str, below: list[Token]) -> Node:
-        ends = [spelling(end) for end in split(below, "→", "←")]
-        if len(ends) != 2:
+    def _ends(self, spelt: str, below: list[Token]) -> list[str] | None:
+        """The sender and the recipient, if a name is that of a message. After μ or m, the arrow may be left out."""
+        vocabulary, ends = self._vocabulary, [spelling(end) for end in split(below, "→", "←")]
+        if len(ends) > 2:
             raise InputError("a message goes from one node to one other")
-        ends = [self._vocabulary.find(end) or key_of(end) for end in ends]
-        if any(is_sign(token, "←") for token in below):
-            ends.reverse()
-        return node("message", key_of(letter), *ends, self._arguments() if self._cursor.sees("(") else None)
+        if len(ends) == 2:
+            found = [vocabulary.find(end) or key_of(end) for end in ends]
+            return found[::-1] if any(is_sign(token, "←") for token in below) else found
+        letter, _, index = spelt.partition("_")
+        if key_of(letter) not in ("μ", "m") or vocabulary.knows(spelt):
+            return None
+        halves = (
+            [vocabulary.find(index[:cut]) or "", vocabulary.find(index[cut:]) or ""] for cut in range(1, len(index))
+        )
+        edges = {tuple(pair) for pair in halves if vocabulary.is_edge(*pair)}
+        return list(edges.pop()) if len(edges) == 1 else None
 
     def _named(self, spelt: str, stem: str, below: list[Token]) -> Node:
         cursor, vocabulary = self._cursor, self._vocabulary
@@ -143,10 +155,11 @@ class Quantities:
             return node("shorthand", key, self._arguments())
         # After a parameter, square brackets around a comparison are an indicator.
         is_indicator = bool(name and cursor.sees("[") and len(split(inside or [], *COMPARISONS)) > 1)
-        if spelt in _PROBABILITIES and inside and not is_indicator and self._lists_events(inside):
+        if self._is_probability(spelt) and inside and not is_indicator and (not name or self._lists_events(inside)):
             outcomes, *given = split(cursor.inside(), "|")
             return node("probability", self._events(outcomes), self._events(given[0]) if given else ())
         is_product = is_indicator or (name and cursor.sees("("))
+        spelt = "E" if spelt in ("E_p", "E_P") else spelt
         if spelt in _MOMENTS and has_variables and not is_product and key not in vocabulary.shorthands:
             subjects, *given = split(cursor.inside(), "|")
             bodies = tuple(map(self._whole, split(subjects, ",")))
@@ -157,11 +170,14 @@ class Quantities:
             return node("factor", name, None)
         return node("name", name) if name else node("shorthand", key, None)
 
+    def _is_probability(self, letter: str) -> bool:
+        """π serves only where the model has taken both p and P."""
+        return letter in _PROBABILITIES or (letter == "π" and all(map(self._vocabulary.knows, "pP")))
+
     def _undeclared(self, spelt: str, stem: str, below: list[Token], inside: list[Token] | None) -> Node:
         cursor, vocabulary = self._cursor, self._vocabulary
-        if stem == "δ" and (below or inside):
-            pair = split(below or cursor.inside(), ",")
-            sides = [*map(self.value_or_state, pair), node("number", "0")][:2]
+        if stem == "δ" and (len(split(below, ",")) == 2 or (inside and not below)):
+            sides = [*map(self.value_or_state, split(below or cursor.inside(), ",")), node("number", "0")][:2]
             return sides[0] if sides[0].kind == "compare" else node("compare", "=", *sides)
         if below and vocabulary.is_variable(spelling(below)):
             variable = node("name", vocabulary.find(spelling(below)))
@@ -191,14 +207,18 @@ class Quantities:
     def _lists_events(self, tokens: list[Token]) -> bool:
         """Whether `p(...)` starts with a variable. Otherwise, as in `p(1 - x)`, it is a product."""
         first = spelling(split(tokens, ",", "|", *COMPARISONS)[0]).removesuffix("^*")
-        return self._vocabulary.is_variable(first) or first.startswith(r"\mathbf")
+        return self._vocabulary.is_variable(first) or first.startswith(r"\mathbf") or ":" in first
 
     def _events(self, tokens: list[Token]) -> tuple[Node, ...]:
-        return tuple(map(self.value_or_state, self.without_dots(split(tokens, ","))))
+        return tuple(map(self.value_or_state, written_out(self._vocabulary, split(tokens, ","))))
 
     def _arguments(self) -> tuple[Node, ...]:
         inside = self._cursor.inside()
-        return tuple(map(self.value_or_state, self.without_dots(split(inside, ",", "|", ";")))) if inside else ()
+        return (
+            tuple(map(self.value_or_state, written_out(self._vocabulary, split(inside, ",", "|", ";"))))
+            if inside
+            else ()
+        )
 
     def value_or_state(self, tokens: list[Token]) -> Node:
         """An argument: `x`, a state however it is spelt, `x = state`, or an expression."""
@@ -211,45 +231,3 @@ class Quantities:
         text = spelling(tokens)
         is_label = text in vocabulary.labels and not vocabulary.knows(text)
         return node("state", text) if is_label and not re.fullmatch(r"[-0-9./]+", text) else self._whole(tokens)
-
-    def without_dots(self, items: list[list[Token]]) -> list[list[Token]]:
-        """The items of a list, with `x_1, ..., x_4` written out."""
-        result: list[list[Token]] = []
-        for position, item in enumerate(items):
-            if spelling(item) not in ("…", "...") or not 0 < position < len(items) - 1:
-                result.append(item)
-                continue
-            ends = [re.fullmatch(r"(.*?)([0-9]{1,4})", key_of(spelling(items[position + k]))) for k in (-1, 1)]
-            if not (ends[0] and ends[1] and ends[0][1] == ends[1][1]):
-                raise InputError("it is not clear what the dots stand for")
-            kind = "word" if ends[0][1] else "number"
-            between = range(int(ends[0][2]) + 1, int(ends[1][2]))
-            result += [[item[0]._replace(kind=kind, text=f"{ends[0][1]}{k}")] for k in between]  # type: ignore[arg-type]
-        return result
-
-    def ranges(
-        self, below: list[Token], above: list[Token] | None
-    ) -> tuple[tuple[tuple[str, Node | None], ...], tuple[str, ...] | None]:
-        """What a sum runs over: some variables, each with any range that is given, or all but some."""
-        everything, *excepted = split(below, r"\setminus", "~")
-        if excepted and spelling(everything) in ("", r"\mathbfx", "x", "X"):
-            kept = excepted[0][1:-1] if excepted[0] and excepted[0][0].text == r"\{" else excepted[0]
-            return (), tuple(self._variable(item) for item in self.without_dots(split(kept, ",")))
-        if spelling(below) == r"\mathbfx":
-            return (), ()
-        found: list[tuple[str, Node | None]] = []
-        for item in self.without_dots(split(below, ",")):
-            cut = next((k for k, t in outermost(item) if is_sign(t, "∈", "=") or t[:2] == ("word", "in")), len(item))
-            ends = [item[cut + 1 :], above] if above else split(item[cut + 1 :], "..")
-            span = (
-                None
-                if cut == len(item)
-                else node("span", *map(self._whole, ends))
-                if len(ends) == 2
-                else self._whole(ends[0])
-            )
-            found.append((self._variable(item[:cut]), span))
-        return tuple(found), None
-
-    def _variable(self, tokens: list[Token]) -> str:
-        return self._vocabulary.find(spelling(tokens)) or spelling(tokens)

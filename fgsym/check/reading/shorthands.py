@@ -15,8 +15,11 @@ class Shorthand:
     body: Node
 
 
-def message_key(letter: str, sender: str, recipient: str) -> str:
-    return f"{letter}[{sender}->{recipient}]"
+def key_of_call(item: Node) -> str | None:
+    """What a shorthand or a message is defined under."""
+    if item.kind == "message":
+        return "{}[{}->{}]".format(*item.parts[:3])
+    return item.parts[0] if item.kind == "shorthand" else None
 
 
 def written_state(argument: Node) -> str | None:
@@ -37,6 +40,17 @@ class Shorthands:
         parameters = (argument.parts[0] for argument, state in zip(arguments or (), pattern, strict=True) if not state)
         self._by_key.setdefault(key, []).append(Shorthand(tuple(parameters), pattern, body))
 
+    def of(self, item: Node) -> Shorthand | None:
+        """The definition that a node calls on, if any."""
+        return self.find(key, item.parts[-1]) if (key := key_of_call(item)) else None
+
+    def restated(self, call: Node, body: Node) -> "Shorthands":
+        """These shorthands, with another value for one call."""
+        other, key = Shorthands(), str(key_of_call(call))
+        other.add(key, call.parts[-1], body)
+        other._by_key = {**self._by_key, key: other._by_key[key] + self._by_key[key]}
+        return other
+
     def find(self, key: str, arguments: Sequence[Node] | None) -> Shorthand | None:
         """The definition that fits some arguments. Of several, it is that whose parameters are those given."""
         known = self._by_key.get(key, [])
@@ -50,4 +64,4 @@ class Shorthands:
             and all(own in (None, x) for own, x in zip(found.pattern, states, strict=True))
         ]
         names = tuple(argument.parts[0] for argument in arguments if argument.kind == "name")
-        return next((found for found in fitting if found.parameters == names), next(iter(fitting), None))
+        return next((found for found in fitting if names and found.parameters == names), next(iter(fitting), None))

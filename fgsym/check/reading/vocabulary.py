@@ -1,7 +1,7 @@
 """The names that a claim may use, however they are typeset."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from fgsym.errors import InputError, listing
@@ -35,7 +35,16 @@ def walk(root: Node) -> Iterable[Node]:
 def key_of(name: str) -> str:
     """What `x_1`, `x_{1}` and `x1` have in common, and `theta` and `θ`."""
     greek = _LETTER_RUN.sub(lambda run: GREEK.get(run[0], run[0]), name)
-    return re.sub(r"[_, ]", "", greek).translate(_VARIANTS)
+    return re.sub(r"[_, \\]", "", greek).translate(_VARIANTS)
+
+
+def substituted(item: Any, values: Mapping[str, Node]) -> Any:
+    """A node, or a part of one, with some names replaced."""
+    if isinstance(item, Node):
+        return (
+            values.get(item.parts[0], item) if item.kind == "name" else Node(item.kind, substituted(item.parts, values))
+        )
+    return tuple(substituted(part, values) for part in item) if type(item) is tuple else item
 
 
 class Vocabulary:
@@ -65,6 +74,15 @@ class Vocabulary:
 
     def is_variable(self, spelt: str) -> bool:
         return self.find(spelt.rstrip("'")) in self.graph.variables
+
+    def is_edge(self, first: str, second: str) -> bool:
+        factors, pairs = self.graph.factors, ((first, second), (second, first))
+        return any(a in factors and b in (variable.name for variable in factors[a].scope) for a, b in pairs)
+
+    def group(self, letter: str) -> list[str]:
+        """What a bold letter stands for: the variables that are numbered under it, or else all of them."""
+        own = [name for name in self.graph.variables if key_of(name).rstrip("0123456789") == letter]
+        return own if len(own) > 1 else list(self.graph.variables)
 
     def is_number(self, name: str | None) -> bool:
         return name in self.graph.parameters or name in self.graph.settings
