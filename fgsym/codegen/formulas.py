@@ -9,7 +9,7 @@ from sympy.printing.numpy import NumPyPrinter
 
 from fgsym.errors import InputError
 from fgsym.forms.export import to_sympy
-from fgsym.forms.form import Base, Form, Sum, power
+from fgsym.forms.form import ONE, Base, Form, Sum, power
 from fgsym.forms.ordering import is_nonnegative
 from fgsym.forms.polish import polished
 from fgsym.forms.polynomials import is_exponential
@@ -18,6 +18,8 @@ from fgsym.model.factors import each
 from fgsym.model.graph import Entries
 
 _LONGEST_CHAIN = 200
+_MOST_IN_LOGS = 20
+_DELICATE = (sympy.exp, sympy.Pow, sympy.gamma, sympy.factorial, sympy.erf)
 
 
 def log_of_number(form: Form) -> float:
@@ -42,13 +44,12 @@ def _as_float(form: Form) -> float:
 
 
 def needs_logarithms(form: Form) -> bool:
-    """Whether a form could underflow or overflow for parameters that float64 holds."""
-    grows = any(isinstance(atom, sympy.exp | sympy.Pow | sympy.gamma) for atom in form.atoms())
-    return (
-        grows
-        or sum(max(k, -k) for k in form.powers.values()) > 1
-        or bool(form and not 1e-8 < _as_float(Form(abs(form.coefficient), {})) < 1e8)
-    )
+    """Whether a form could underflow, overflow or lose its digits for parameters that float64 holds."""
+    is_delicate = any(isinstance(atom, _DELICATE) for atom in form.atoms())
+    is_nested = any(len(part.powers) > 1 for base in form.powers if isinstance(base, Sum) for part in base.parts)
+    is_product = sum(max(k, -k) for k in form.powers.values()) > 1
+    is_extreme = bool(form) and not 1e-8 < _as_float(Form(abs(form.coefficient), {})) < 1e8
+    return is_delicate or is_nested or is_product or is_extreme
 
 
 class FormulaPrinter(NumPyPrinter):
@@ -65,6 +66,7 @@ class FormulaPrinter(NumPyPrinter):
         """The form's logarithm, taken factor by factor so that no product or exponential leaves float64."""
         if not form:
             return "-np.inf"
+        form = self._with_positive_sums(form)
         safe = {b: k for b, k in form.powers.items() if is_nonnegative(self._ring, power(b))}
         rest = form / Form(abs(form.coefficient), safe)
         exponent = sympy.Add(*(b.args[0] * sympy.Rational(k) for b, k in safe.items() if is_exponential(b)))
@@ -76,10 +78,34 @@ class FormulaPrinter(NumPyPrinter):
             terms.append(repr(log_of_number(Form(abs(form.coefficient), {}))))
         return self._joined(terms).replace("+ -", "- ") or "0.0"
 
+    def _with_positive_sums(self, form: Form) -> Form:
+        for base, k in form.powers.items():
+            if isinstance(base, Sum) and is_nonnegative(self._ring, -power(base)):
+                form *= (-power(Sum(tuple(-part for part in base.parts))) / power(base)) ** int(k)
+        return form
+
+    def _log_of_sum(self, base: Sum) -> str | None:
+        """A sum by the logarithms of its terms, which keeps the digits of a small difference."""
+        if len(base.parts) == 2 and ONE in base.parts:
+            [other] = (part for part in base.parts if part != ONE)
+            if abs(other.coefficient) == 1 and isinstance(
+                atom := to_sympy(Form(ONE.coefficient, other.powers)), sympy.erf
+            ):
+                return f"special(log_erfc, {self._text(atom.args[0] * -int(other.coefficient))})"
+        added = [part for part in base.parts if is_nonnegative(self._ring, part)]
+        taken = [-part for part in base.parts if part not in added and is_nonnegative(self._ring, -part)]
+        if not added or len(added + taken) < len(base.parts) or len(base.parts) > _MOST_IN_LOGS:
+            return None
+        first, *second = (
+            reduce("np.logaddexp({}, {})".format, map(self.logarithm, parts)) for parts in (added, taken) if parts
+        )
+        return f"log_difference({first}, {second[0]})" if second else first
+
     def _log(self, base: Base) -> str:
-        may_overflow = isinstance(base, Sum) and len(base.parts) < 20 and any(map(is_exponential, base.atoms))
-        if may_overflow and all(is_nonnegative(self._ring, part) for part in base.parts):
-            return reduce("np.logaddexp({}, {})".format, map(self.logarithm, base.parts))
+        if isinstance(base, Sum) and (text := self._log_of_sum(base)):
+            return text
+        if isinstance(base, sympy.factorial) and base.args[0].is_nonnegative:
+            return f"special(math.lgamma, {self._text(base.args[0] + 1)})"
         if isinstance(base, sympy.Pow) and base.base.is_positive:
             return f"({self._text(base.exp)}) * log({self._text(base.base)})"
         if isinstance(base, sympy.gamma) and base.args[0].is_positive:

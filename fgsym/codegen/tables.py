@@ -111,6 +111,11 @@ class Tables:
             for name, parameter in self._plan.graph.parameters.items()
             for index in np.ndindex(parameter.shape)
         }
+        for factor, local in self.abstract.items():
+            table = factor.table.transpose([factor.scope.index(variable) for variable in written_axes(factor)])
+            atoms |= {
+                next(iter(table[k].powers)): f"{local}[{', '.join(map(str, k))}]" for k in np.ndindex(table.shape)
+            }
         return FormulaPrinter(self._plan.graph.ring, atoms)
 
 

@@ -16,6 +16,7 @@ from fgsym.forms.ring import Bounds, Ring
 
 _MOST_ALTERNATIVES = 12
 _DIGITS = 40
+_POLYA_EXPONENT = 24
 
 
 def maximum(ring: Ring, forms: Sequence[Form]) -> Form:
@@ -104,15 +105,22 @@ def _sign_of_sum(ring: Ring, base: Sum) -> int:
         return 1
     if all(atom.is_number for atom in base.atoms):
         value = to_sympy(power(base))
-        return 1 if value.is_nonnegative else -1 if value.is_nonpositive else 0
+        return 1 if value.is_nonnegative else -1 if value.is_nonpositive else int(bool(value.equals(0)))
     with suppress(TooLargeError):
         polynomials = ring.polynomials([power(base)], rewrites={})
         polynomial = polynomials.lift(power(base))
         for index in range(len(polynomials.leaves)):
             if (polynomial := _onto_half_line(ring, polynomials, polynomial, index)) is None:
                 return 0
-        signs = {1 if coefficient > 0 else -1 for coefficient in polynomial.coeffs()}
-        return sum(signs) if signs else 1
+        # A polynomial that is positive has positive coefficients once multiplied by enough of 1 + t (Pólya).
+        for exponent in (0, _POLYA_EXPONENT) if len(polynomials.leaves) <= 2 else (0,):
+            raised = (
+                polynomial * math.prod(1 + t for t in polynomials.context.gens()) ** exponent
+                if exponent
+                else polynomial
+            )
+            if len(signs := {1 if coefficient > 0 else -1 for coefficient in raised.coeffs()}) < 2:
+                return sum(signs) or 1
     return 0
 
 
@@ -122,11 +130,14 @@ def _derived_bounds(ring: Ring, atom: sympy.Expr) -> Bounds:
         if is_nonnegative(ring, argument):
             return Fraction(1), None
         return Fraction(0), Fraction(1) if is_nonnegative(ring, -argument) else None
+    if isinstance(atom, sympy.erf):
+        return Fraction(-1), Fraction(1)
     if atom.is_number and atom.is_real:
         value = Fraction(str(atom.evalf(_DIGITS)))
         margin = abs(value) / 10 ** (_DIGITS - 5)
         return value - margin, value + margin
-    if atom.is_nonnegative or (atom.is_Pow and is_nonnegative(ring, ring.read(atom.base))):
+        keeps_sign = isinstance(atom, sympy.Pow | sympy.factorial | sympy.gamma)
+    if atom.is_nonnegative or (keeps_sign and is_nonnegative(ring, ring.read(atom.args[0]))):
         return Fraction(0), None
     return None, None
 

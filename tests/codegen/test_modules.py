@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import sympy
 
 import fgsym
 from tests.helpers import EXAMPLES, ROOT, chain, model_of
@@ -158,3 +159,20 @@ def test_names_stay_text(tmp_path):
     generated = fgsym.load(tmp_path / "awkward.bif").compile("lambda \\\\ θ")
     assert generated.STATES["np"] == ("a\\\\", "'); raise(")
     np.testing.assert_allclose(generated.marginals({"lambda \\\\ θ": 1.5})["NP"], [3 / 13, 10 / 13])
+
+
+@pytest.mark.parametrize(
+    ("formula", "a"),
+    [
+        ("1 - (1 - a)*(1 - a/2)^2", 1e-17),
+        ("1 - exp(-a^2)", 1e-9),
+        ("Phi(-100*a)", 0.09),
+        ("1 - Phi(100*a)", 0.6),
+        ("(400*a)^(400*a) * exp(-400*a) / factorial(400*a)", 0.5),
+        ("1/(1 + exp(2000*a))", 0.9),
+    ],
+)
+def test_small_entries_keep_their_digits(formula, a):
+    model = model_of(f"param a in (0, 1)\nvar x in {{0}}\nfactor f(x) = {formula}")
+    expected = float(sympy.log(model.subs({"a": a}).derive().z.evalf(30, maxn=2000)))
+    assert model.compile().log_partition({}, {"a": a}) == pytest.approx(expected, rel=1e-12)

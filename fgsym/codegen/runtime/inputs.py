@@ -161,3 +161,18 @@ def special(function: Any, argument: Any) -> Any:
             return math.nan
 
     return np.vectorize(of_one, otypes=[float])(argument)
+
+
+def log_difference(larger: Any, smaller: Any) -> Any:
+    """log(exp(larger) - exp(smaller)), with all its digits where the two are close."""
+    gap = np.where(smaller == -np.inf, -np.inf, np.subtract(smaller, larger))
+    return larger + np.where(gap < -1, np.log1p(-np.exp(gap)), np.log(-np.expm1(gap)))
+
+
+def log_erfc(x: float) -> float:
+    """log(erfc(x)), by the asymptotic series where erfc itself would underflow."""
+    if x < 25:
+        return math.log(math.erfc(x))
+    u = 1 / (2 * x * x)
+    series = 1 - u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u * (1 - 9 * u))))
+    return -x * x + math.log(series / (x * math.sqrt(math.pi)))
