@@ -8,19 +8,19 @@ from contextlib import contextmanager
 from fgsym.errors import LimitError
 
 
-class _TimeIsUp(BaseException):
-    """Not an Exception, so that no library on the way can swallow it."""
-
-
 @contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float, work: str = "it") -> Iterator[None]:
     """Raise LimitError in a block that runs too long. A single call into C is not cut short."""
+
+    class TimeIsUp(BaseException):
+        """Not an Exception, so that no library can swallow it, and this block's own, so that no inner limit can."""
+
     thread, lock, is_running = ctypes.c_ulong(threading.get_ident()), threading.Lock(), [True]
 
     def interrupt() -> None:
         with lock:
             if is_running:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_TimeIsUp))
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(TimeIsUp))
 
     timer = threading.Timer(seconds, interrupt)
     timer.daemon = True
@@ -32,5 +32,5 @@ def time_limit(seconds: float) -> Iterator[None]:
             with lock:
                 is_running.clear()
             timer.cancel()
-    except _TimeIsUp:
-        raise LimitError(f"it takes more than {seconds:g} seconds") from None
+    except TimeIsUp:
+        raise LimitError(f"{work} takes more than {seconds:g} seconds") from None

@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy
 
 from fgsym import limits
+from fgsym.deadline import time_limit
 from fgsym.errors import LimitError
 from fgsym.forms.export import free_symbols, to_sympy
 from fgsym.forms.form import ONE, Base, Compound, Form, Largest, Over, Sum, power, product
@@ -43,10 +44,10 @@ class Definitions:
         for base in sorted((b for b in form.powers if isinstance(b, Compound)), key=lambda b: -b.size):
             if base.size >= _SHORTEST_NAMED and form.size > longest // 2:
                 exponent = form.powers[base]
-                form = form / power(base, exponent) * power(self._name(power(base)), exponent)
+                form = form / power(base, exponent) * power(self.name(power(base)), exponent)
         if form.size > self._longest:
             above = Form(ONE.coefficient, {base: k for base, k in form.powers.items() if k > 0})
-            form = form / above * power(self._name(above)) if above.size >= _SHORTEST_NAMED else form
+            form = form / above * power(self.name(above)) if above.size >= _SHORTEST_NAMED else form
         return form
 
     def used_by(self, forms: Iterable[Form], known: Container[Base] = ()) -> dict[Base, Form]:
@@ -72,10 +73,11 @@ class Definitions:
     def expanded(self, form: Form) -> Form:
         """The form in one piece, cancelled and factored."""
         try:
-            for name, definition in self.used_by([form]).items():
-                if name not in self._flattened:
-                    self._flattened[name] = self._opened(definition)
-            return self._factored(self._opened(form))
+            with time_limit(limits.EXPANSION_SECONDS, "writing an answer in one piece"):
+                for name, definition in self.used_by([form]).items():
+                    if name not in self._flattened:
+                        self._flattened[name] = self._opened(definition)
+                return self._factored(self._opened(form))
         except (TooLargeError, RecursionError):
             limit = f"{limits.EXPANDED_TERMS:,} terms"
             raise LimitError(f"in one piece the answer would pass the limit of {limit}; leave out --expand") from None
@@ -99,7 +101,7 @@ class Definitions:
                 raise TooLargeError
         return base
 
-    def _name(self, form: Form) -> Base:
+    def name(self, form: Form) -> Base:
         if form not in self._names:
             label = f"{self._stem}{len(self.forms) + 1}"
             arguments = (

@@ -24,7 +24,11 @@ def restrict(ring: Ring, factor: Factor, fixed: Mapping[Variable, int | None]) -
     if symbolic and formula is not None and not factor.has_cases:
 
         def entry(assignment: Mapping[Variable, int]) -> sympy.Expr:
-            return formula.xreplace({symbol(v): state(v, k) for v, k in {**known, **assignment}.items()})
+            at = {**known, **assignment}
+            if not factor.is_abstract:
+                return formula.xreplace({symbol(v): state(v, k) for v, k in at.items()})
+            [named] = factor.forms[tuple(at.get(variable, 0) for variable in factor.axes)].powers
+            return named.func(*(x if v in at else symbol(v) for v, x in zip(factor.scope, named.args, strict=True)))
 
         return Table(kept, each(entry_table(kept, entry), ring.read))
     entries = factor.forms[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]

@@ -1,7 +1,7 @@
 """The derivation that users hold: its results as sympy expressions, and its outputs."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,10 +14,11 @@ from fgsym.api import conversions
 from fgsym.api.conversions import Name, name_of, names_of
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.solution import Entry, Solution
-from fgsym.errors import InputError
+from fgsym.errors import InputError, unknown
 from fgsym.files import replace_file
 from fgsym.forms.export import to_sympy
 from fgsym.forms.polish import polished
+from fgsym.model.factors import state, symbol, table_as_written
 from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 from fgsym.plan.steps import Contract, Normalise
@@ -95,15 +96,7 @@ class Derivation:
 
     def evaluate(self, result: Any, values: Mapping[Name, Any]) -> Any:
         """An expression or table with values put in for symbols, through the named parts that it rests on."""
-        graph = self._solution.graph
-        known: dict[sympy.Expr, sympy.Expr] = {}
-        for key, value in values.items():
-            given = conversions.expressions_of(value)
-            if isinstance(key, str | sympy.Symbol | sympy.IndexedBase) and name_of(key) in graph.parameters:
-                parameter = graph.parameters[name_of(key)]
-                known.update(zip(parameter.entries.flat, parameter.checked(given).flat, strict=True))
-            else:
-                known[sympy.Symbol(key) if isinstance(key, str) else key] = given[()]
+        known = dict(pair for key, value in values.items() for pair in self._substitutions(key, value))
         for name, definition in self.definitions.items():
             known[name] = definition.xreplace(known)
         return {k: v.xreplace(known) for k, v in result.items()} if isinstance(result, dict) else result.xreplace(known)
@@ -141,6 +134,23 @@ class Derivation:
 
     def _repr_markdown_(self) -> str:
         return self.markdown()
+
+    def _substitutions(self, key: Any, value: Any) -> Iterable[tuple[sympy.Expr, sympy.Expr]]:
+        """The atoms that one key stands for, each with its value."""
+        graph = self._solution.graph
+        if not isinstance(key, str | sympy.Symbol | sympy.IndexedBase | sympy.FunctionClass):
+            return [(key, conversions.expression_of(value))]
+        if parameter := graph.parameters.get(name := name_of(key)):
+            return zip(parameter.entries.flat, parameter.checked(conversions.expressions_of(value)).flat, strict=True)
+        if (variable := graph.variables.get(name)) and variable.is_finite:
+            position = variable.position(conversions.label_of(value))
+            return [(symbol(variable), state(variable, position) if variable.values else sympy.Integer(position))]
+        if (factor := graph.factors.get(name)) and factor.is_abstract:
+            table = table_as_written(factor.scope, conversions.expressions_of(value), factor.is_conditional)
+            return zip(map(to_sympy, factor.table.flat), table.flat, strict=True)
+        if isinstance(key, str) and not variable:
+            raise unknown("name", name, [*graph.parameters, *graph.variables, *graph.factors])
+        return [(symbol(variable) if variable else key, conversions.expression_of(value))]
 
     @property
     def _maximised(self) -> Solution:

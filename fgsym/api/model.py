@@ -73,7 +73,11 @@ class Model:
 
     def factor(self, value: Any, over: Any = None, name: str | None = None) -> None:
         """Add a formula, a table whose first axis is the first variable of `over`, or a call such as `f(x, y)`."""
-        if isinstance(value, AppliedUndef) and over is None and all(argument.is_Symbol for argument in value.args):
+        is_call = (
+            isinstance(value, AppliedUndef) and over is None and all(argument.is_Symbol for argument in value.args)
+        )
+        # A function that is used again is a formula in the entries of its first use.
+        if is_call and value.name not in self._graph.factors:
             scope = self._graph.scope(names_of(value.args))
             factors.add_abstract_factor(self._graph, name or value.name, scope, False, value.func)
             return

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Container, Mapping
 
+import sympy
+
 from fgsym.algebra.definitions import Definitions
 from fgsym.algebra.evidence import indicator, restrict
 from fgsym.algebra.semirings import Semiring
 from fgsym.algebra.tables import Table, multiply
-from fgsym.forms.form import common_factor, product
+from fgsym.forms.form import Form, common_factor, power, product
 from fgsym.forms.ordering import first_largest
 from fgsym.model.factors import symbol
 from fgsym.model.graph import Entries, FactorGraph
@@ -52,8 +54,8 @@ class ExactValues:
         for variable in step.scope:
             own = self._semiring.eliminate(own, variable)
         totals = [own.entries[()]]
-        if not self._expand and self._definitions.forms.keys() & totals[0].atoms():
-            # Names can hide what the model's own total shows plainly, as when it is 1.
+        if belief.axes != belief.variables or (not self._expand and self._definitions.forms.keys() & totals[0].atoms()):
+            # Names and written sums can hide what the model's own total shows plainly, as when it is 1.
             totals.insert(0, product(self._value(total).entries[()] for total in step.totals) / common)
         total = self._definitions.shortened(min(totals, key=lambda form: form.size))
         return self._shown(reduced.map(lambda entry: self._ring.divide(entry, total)))
@@ -71,6 +73,12 @@ class ExactValues:
             chosen[variable] = best
         return chosen
 
+    def _named_if_chosen(self, entry: Form) -> Form:
+        """An entry that evidence chooses among several goes by a name, or every later sum would spell it out."""
+        choices = sum(isinstance(atom, sympy.KroneckerDelta) for atom in entry.atoms())
+        above = Form(entry.coefficient, {base: k for base, k in entry.powers.items() if k > 0})
+        return entry / above * power(self._definitions.name(above)) if choices > 1 else entry
+
     def _shown(self, table: Table) -> Entries:
         return (table.map(self._definitions.expanded) if self._expand else table).entries
 
@@ -78,7 +86,7 @@ class ExactValues:
         for step in in_order([target], self._tables):
             if isinstance(step, Restrict):
                 fixed = {v: self._plan.observed[v] for v in step.factor.scope if v not in step.scope}
-                self._tables[step] = restrict(self._ring, step.factor, fixed)
+                self._tables[step] = restrict(self._ring, step.factor, fixed).map(self._named_if_chosen)
             elif isinstance(step, Observe):
                 self._tables[step] = indicator(self._ring, step.variable, self._plan.observed[step.variable])
             else:

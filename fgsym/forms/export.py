@@ -76,6 +76,9 @@ class _AtomPrinter(StrPrinter):
     def _print_Exp1(self, _: sympy.Expr) -> str:  # noqa: N802
         return "exp(1)"  # E may be one of the user's names
 
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:  # noqa: N802
+        return symbol.name if symbol.name.isidentifier() else f"Symbol({symbol.name!r})"
+
 
 _ATOM_PRINTER = _AtomPrinter()
 
@@ -113,7 +116,7 @@ def _base_to_text(base: Base) -> str:
         if base.maximum:
             return f"MaxOver({body}, {variable})"
         return f"Sum({body}, ({variable}, 0, {state_count(variable)} - 1))"
-    return base.name if isinstance(base, sympy.Symbol) else _ATOM_PRINTER.doprint(base)
+    return _ATOM_PRINTER._print_Symbol(base) if isinstance(base, sympy.Symbol) else _ATOM_PRINTER.doprint(base)
 
 
 def _signed_text(term: Form) -> str:

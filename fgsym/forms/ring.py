@@ -73,6 +73,9 @@ class Ring:
             splits = sum(count for _, count in factors) != 1
             if splits or len(polynomial) <= form.size:
                 factored = Grouping(ring, self._shares).written(content, factors)
+                # Writing one probability of a row by the others spoils the symmetry, so it must save much.
+                if not self.relations.keys().isdisjoint(form.atoms()) and 3 * factored.size > 2 * form.size:
+                    return form
                 if _awkwardness(factored) < _awkwardness(form) or (splits and factored.size <= form.size):
                     return factored
         return form

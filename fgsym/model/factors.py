@@ -1,7 +1,8 @@
 """Making factors from formulas, tables and undefined functions, and checking them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -30,12 +31,13 @@ def symbol(variable: Variable) -> sympy.Symbol:
     return sympy.Symbol(variable.name)
 
 
-def state(variable: Variable, position: int) -> sympy.Expr:
-    """A state as it stands in an expression: its number, or its label as a symbol."""
+def state(variable: Variable, position: int, taken: Container[str] = ()) -> sympy.Expr:
+    """A state as it stands in an expression: its number, or its label as a symbol, in quotes if that is `taken`."""
     if variable.values:
         return sympy.Rational(variable.values[position])
-    # The assumption keeps a label apart from a variable of the same name.
-    return sympy.Symbol(variable.states[position], finite=True)
+    label = variable.states[position]
+    # The assumption marks the symbol as a label.
+    return sympy.Symbol(f'"{label}"' if label in taken else label, finite=True)
 
 
 def entry_table(scope: Sequence[Variable], entry: Callable[[Assignment], sympy.Expr]) -> Entries:
@@ -74,8 +76,10 @@ def add_abstract_factor(
     graph: FactorGraph, name: str, scope: tuple[Variable, ...], is_conditional: bool, function: Any = None
 ) -> None:
     """Add a factor whose entries are symbols named by the states, such as `f(0, yes)`."""
-    function = function or sympy.Function(name)
-    entries = entry_table(scope, lambda at: function(*(state(v, at[v]) if v in at else symbol(v) for v in scope)))
+    function, taken = function or sympy.Function(name), ChainMap[str, Any](graph.variables, graph.parameters)
+    entries = entry_table(
+        scope, lambda at: function(*(state(v, at[v], taken) if v in at else symbol(v) for v in scope))
+    )
     for atom in entries.flat:
         graph.ring.bound(atom, Fraction(0), None)
     if is_conditional and scope[0].is_finite:
@@ -100,6 +104,8 @@ def add_factor(
     for index in np.ndindex(entries.shape):
         if entries[index].has(*_UNDEFINED) or entries[index].is_extended_real is False:
             raise InputError(f"{_entry_name(factor, index)} is {entries[index]}, which is not a real number")
+    if "pi" in graph.parameters and any(entry.has(sympy.pi) for entry in entries.flat):
+        raise InputError(f"'{name}' holds the number π, which could not be told from the parameter 'pi'; rename that")
     factor = replace(factor, table=each(entries, graph.ring.read))
     for index in np.ndindex(entries.shape):
         if (entry := factor.table[index]) and is_nonnegative(graph.ring, -entry):

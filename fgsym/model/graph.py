@@ -135,6 +135,12 @@ class FactorGraph:
         if kind := self._kind(name):
             raise InputError(f"the name '{name}' is already taken by a {kind}")
 
+    def require_free_counts(self) -> None:
+        """K_x is the number of states of a variable x that has no domain."""
+        for name in (f"K_{variable.name}" for variable in self.variables.values() if not variable.is_finite):
+            if name in self.parameters or name in self.variables:
+                raise InputError(f"'{name}' is the number of states of '{name[2:]}', which has no domain; rename it")
+
     def _kind(self, name: str) -> str | None:
         kinds: dict[str, dict[str, Any]] = {
             "variable": self.variables,

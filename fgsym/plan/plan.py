@@ -17,6 +17,9 @@ class Plan:
     """The steps that answer a question. Further marginals and messages can be planned on the same tree."""
 
     def __init__(self, graph: FactorGraph, question: Question, most_cost: float, through_evidence: bool = True) -> None:
+        if not graph.variables:
+            raise InputError("the model has no variables")
+        graph.require_free_counts()
         self.graph, self.question = graph, question
         self.observed = question.observed(graph)
         self.queries = question.queried(graph)

@@ -8,6 +8,7 @@ from typing import Any
 
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.solution import Entry, Solution
+from fgsym.errors import InputError
 from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 
@@ -27,7 +28,10 @@ def answers(solution: Solution) -> dict[str, Any]:
     def by_state(scope: Sequence[Variable], table: Entries) -> dict[str, str | float]:
         """A variable with no domain is its own key, and stands in the value as a symbol."""
         keys = product(*(variable.labels or [variable.name] for variable in scope))
-        return {",".join(key): written(entry) for key, entry in zip(keys, table.flat, strict=True)}
+        found = {",".join(key): written(entry) for key, entry in zip(keys, table.flat, strict=True)}
+        if len(found) < table.size:
+            raise InputError("the commas in these variables' states would give two joint states the same key")
+        return found
 
     result: dict[str, Any] = {
         "z": scalar(solution.z),
@@ -72,7 +76,11 @@ def answers_as_text(solution: Solution) -> str:
         lines += [f"p({', '.join(key)}{given}) = {_shown(value)}" for key, value in zip(keys, values, strict=True)]
     if best := result.get("map"):
         states = ", ".join(f"{name}={label}" for name, label in (best["assignment"] or {}).items())
-        lines.append("argmax depends on the symbols" if best["assignment"] is None else f"argmax = ({states})")
+        lines.append(
+            "argmax: no joint state is provably the best for all values of the symbols"
+            if best["assignment"] is None
+            else f"argmax = ({states})"
+        )
         lines += _with_logarithm("max", best["value"], best["log_value"])
     else:
         lines += _with_logarithm("Z", result["z"], result["log_z"])

@@ -13,7 +13,7 @@ from fgsym.forms.polish import polished
 from fgsym.forms.polynomials import is_exponential
 from fgsym.model.factors import symbol
 from fgsym.render import maths, names
-from fgsym.render.latex import width
+from fgsym.render.latex import to_latex, width
 from fgsym.render.maths import (
     COMMA,
     MINUS,
@@ -40,6 +40,7 @@ from fgsym.render.maths import (
 )
 from fgsym.render.notation import Notation
 from fgsym.render.numbers import Numbers
+from fgsym.render.plain import to_plain
 
 _WIDEST_EXPONENT = 7
 _FUNCTION_NAMES = {"log": "ln", "atanh": "artanh"}
@@ -81,7 +82,8 @@ class Formulas:
                 largest = fenced(row(Operator(maths.MAX, self._atom(base.variable)), body))
             else:
                 continue
-            terms.append(largest if k == 1 else row(self.expression(sympy.Rational(k), True), TIMES, largest))
+            count = None if abs(k) == 1 else row(digits(str(abs(k))), TIMES)
+            terms.append(row(NEGATIVE if k < 0 else None, count, largest))
         return _signed_sum(terms) if terms else digits("0")
 
     def log_ratio(self, first: Form, second: Form) -> Maths:
@@ -92,10 +94,11 @@ class Formulas:
             return row(digits("2"), TIGHT, self.call("artanh", self._product(contrast, inline=False)))
         return self.logarithm(ring.divide(first, second))
 
-    def call(self, name: str, argument: Maths, exponent: Maths | None = None) -> Maths:
+    def call(self, name: str, argument: Maths, exponent: Maths | None = None, may_be_bare: bool = True) -> Maths:
         """`cosh J`, `cosh^2 J` or `cosh(a + b)`."""
         head = Script(function(name), above=exponent) if exponent else function(name)
-        return row(head, argument if len(parts(argument)) == 1 and not _is_scientific(argument) else fenced(argument))
+        is_bare = may_be_bare and len(parts(argument)) == 1 and not _is_scientific(argument)
+        return row(head, argument if is_bare else fenced(argument))
 
     def _product(self, form: Form, inline: bool) -> Maths:
         numerator, denominator = abs(int(form.coefficient.p)), int(form.coefficient.q)
@@ -131,7 +134,9 @@ class Formulas:
             return maths.Root(self._base(base, inline))
         if _takes_bare_argument(base):
             name = type(base).__name__
-            return self.call(_FUNCTION_NAMES.get(name, name), self.expression(base.args[0], inline=True), raised)
+            argument = self.expression(base.args[0], inline=True)
+            # Only the last factor may go without brackets, or it would seem to take in those after it.
+            return self.call(_FUNCTION_NAMES.get(name, name), argument, raised, may_be_bare=is_last)
         body = self._base(base, inline)
         is_loose = isinstance(base, Sum | sympy.Mod) or (isinstance(base, Over) and (raised or not is_last))
         if (is_loose and (raised or not is_alone)) or (
@@ -171,9 +176,9 @@ class Formulas:
             return Script(notation.letters["states"], notation.variable(self._counted[atom]))
         if isinstance(atom, sympy.Symbol):
             is_label = atom.is_finite and atom.is_real is None
-            return notation.label(atom.name) if is_label else notation.name(atom.name)
+            return notation.label(atom.name.strip('"')) if is_label else notation.name(atom.name)
         if isinstance(atom, sympy.Indexed):
-            return Script(notation.name(atom.base.name), joined(COMMA, map(self.expression, atom.indices)))
+            return notation.entry(atom.base.name, joined(COMMA, map(self.expression, atom.indices)))
         if isinstance(atom, AppliedUndef):
             arguments, factor = [self.expression(a, inline=True) for a in atom.args], self._graph.factors.get(atom.name)
             if not (factor and factor.is_abstract and factor.is_conditional):
@@ -225,6 +230,9 @@ class Formulas:
             return row(
                 arguments[0] if len(parts(arguments[0])) == 1 else fenced(arguments[0]), Glyph("sign", "!", "!", 0.3)
             )
+        if isinstance(atom, sympy.binomial):
+            tex, size = r"\binom{{{}}}{{{}}}".format(*map(to_latex, arguments)), max(map(width, arguments)) + 1.8
+            return Glyph("word", tex, to_plain(applied(function("binomial"), arguments)), size)
         if isinstance(atom, sympy.gamma):
             return applied(names.letter("Γ"), arguments)
         return applied(function("".join(filter(str.isalnum, type(atom).__name__))), arguments)

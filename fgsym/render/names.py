@@ -78,7 +78,7 @@ def symbol(name: str, for_web: bool) -> Maths:
     """A name as a person would write it: `x1` and `f_a` with subscripts, `theta` in Greek, and a word upright."""
     if head := _head(name):
         return head
-    match = re.fullmatch(r"([^\W\d_]+?)(?:_(\w+)|([0-9]+))|([a-z])([A-Z])", name)
+    match = re.fullmatch(r"(\\?[^\W\d_]+?)(?:_(\w+)|([0-9]+))|([a-z])([A-Z])", name)
     if match and (stem := match[1] or match[4]):
         index = match[2] or match[3] or match[5]
         if head := _head(stem):
@@ -89,7 +89,7 @@ def symbol(name: str, for_web: bool) -> Maths:
 
 
 def _head(text: str) -> Glyph | None:
-    text = GREEK.get(text, text)
+    text = GREEK.get(text.removeprefix("\\"), text)
     return letter(text) if text in _COMMANDS or (len(text) == 1 and text.isascii() and text.isalpha()) else None
 
 

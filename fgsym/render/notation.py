@@ -67,6 +67,13 @@ class Notation:
             self._names[name] = self._distinct(name)
         return self._names[name]
 
+    def entry(self, array: str, indices: Maths) -> Maths:
+        """An entry of an array: by subscripts, unless the array's name has one or another name would look the same."""
+        name = self.name(array)
+        in_brackets, tex = row(name, fenced(indices, "[")), to_latex(name)
+        is_ambiguous = "_" in tex or any(other.startswith(f"{tex}_") for other in self._printed)
+        return in_brackets if is_ambiguous else Either(Script(name, indices), in_brackets)
+
     def is_taken(self, tex: str) -> bool:
         return tex in self._printed
 

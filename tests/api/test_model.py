@@ -104,3 +104,23 @@ def test_a_directed_graph_gives_a_conditional_a_node():
 def test_an_undirected_graph_gives_a_potential_a_maximal_clique():
     model = Model.from_networkx(nx.Graph([(1, 2), (2, 3), (1, 3), (3, 4)]))
     assert scopes(model) == {"psi1": {"x1", "x2", "x3"}, "psi2": {"x3", "x4"}}
+
+
+def test_one_function_may_serve_several_factors():
+    model, f = Model(), sp.Function("f")
+    for x in model.variables("x y", [0, 1]):
+        model.factor(f(x))
+    derivation = model.derive()
+    assert derivation.z == (f(0) + f(1)) ** 2
+    assert derivation.evaluate(derivation.z, {f: [1, 2]}) == 9
+    assert model.compile().log_partition({}, {"f": [1, 2]}) == pytest.approx(np.log(9))
+
+
+def test_evaluating_takes_states_by_label_and_ignores_no_name():
+    derivation = fgsym.load(EXAMPLES / "screening.fgs").derive(given=["D"])
+    assert derivation.evaluate(derivation.z, {"D": "ill", "r": 0.25}) == sp.Rational(1, 4)
+    for values in ({"D": 7}, {"rr": 0.5}):
+        with pytest.raises(InputError, match="unknown"):
+            derivation.evaluate(derivation.z, values)
+    with pytest.raises(InputError, match="no variables"):
+        Model().derive()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import sympy
 
 from tests.helpers import EXAMPLES, chain
 
@@ -64,3 +65,21 @@ def test_a_numeric_network_is_solved_without_sympy():
     script = f"import sys, fgsym.cli; fgsym.cli.main(['solve', {str(GARDEN)!r}]); sys.exit('sympy' in sys.modules)"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stdout.splitlines()[0]) == (0, "p(Cloudy=no) = 0.6")
+
+
+def test_states_in_json_are_symbols_of_their_own(command):
+    files = {"m.fgs": 'var x in {y, "50%"}\nvar y in {0, 1}\nfactor f(x, y)'}
+    z = sympy.sympify(json.loads(command("solve", "m.fgs", "--given", "y", "--json", files=files).out)["z"])
+    assert {symbol.name for symbol in z.free_symbols} == {'"y"', "50%", "y"}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "param K_x\nvar x, y",
+        "param pi\nvar x, y in {0, 1}\nfactor f(x) = [pi, gamma(1/2)]",
+        'var x in {"a,b", a}\nvar y in {c, "b,c"}',
+    ],
+)
+def test_an_answer_that_would_be_ambiguous_is_refused(command, model):
+    assert command("solve", "m.fgs", "--query", "x,y", "--json", files={"m.fgs": model}).status == 2

@@ -86,3 +86,15 @@ def test_a_maximum_that_depends_on_a_parameter():
 def test_ties_are_broken_consistently(numeric):
     best = model_of(chain(6, "[[0, 1], [1, 0]]", head="")).derive(map=True, numeric=numeric).assignment
     assert list(best.values()) in ([0, 1] * 3, [1, 0] * 3)
+
+
+@pytest.mark.parametrize(("entries", "best"), [("[a*(1 - a), 1/3]", 1), ("[log(8), 3*log(2)]", 0)])
+def test_a_winner_is_found_where_only_algebra_shows_it(entries, best):
+    assert model_of(f"param a in (0, 1)\nvar x in 0..1\nfactor f(x) = {entries}").derive(map=True).assignment == {
+        "x": best
+    }
+
+
+def test_an_abstract_prior_is_its_own_marginal():
+    marginal = model_of("var x, y\nfactor p(x)\nfactor p(y | x)").derive().marginal("x")
+    assert marginal == sympy.Function("p_x")(sympy.Symbol("x"))

@@ -140,3 +140,13 @@ def test_terminal_lines_keep_to_their_width():
         max(len(line) for d in derivations() for line in d.text(width=100).splitlines() if "AVeryLong" not in line)
         <= 100
     )
+
+
+def test_an_arrays_entry_and_a_name_like_it_print_apart():
+    text = model_of("param a[2], a_0 in (0, 1)\nvar x in {0, 1}\nfactor f(x) = [a[0], a_0]").derive().latex()
+    assert "= a[0] + a_0" in text
+
+
+def test_a_row_that_is_assumed_to_sum_to_one_is_said_to():
+    text = model_of("param w[3] in [0, 1]\nvar x in 0..2\nx ~ Categorical(w)").derive().latex()
+    assert "The entries of $w$ sum to one." in text

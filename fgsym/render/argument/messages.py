@@ -60,7 +60,7 @@ class MessageSection:
         yield say(*self._conventions(), rule, ", with a row for each value of the first argument" * has_rows, ",")
         yield Display(sweeps[0] or sweeps[1])
         if all(sweeps):
-            yield say("The outward sweep reuses these messages:")
+            yield say("The outward sweep, away from the root, adds")
             yield Display(sweeps[1])
 
     def _conventions(self) -> list[Inline]:

@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 
 from fgsym.codegen.evaluate import Real
-from fgsym.model.graph import Entries, Factor
+from fgsym.model.graph import Entries, Factor, FactorGraph
 from fgsym.model.variables import Variable
 from fgsym.plan.tree import entries
 from fgsym.render import maths, names
@@ -25,7 +25,7 @@ _MOST_TABLES = 24
 _MOST_SLICES = 4
 _MOST_STATES = 6
 _MOST_PARAMETERS = 24
-ALL_VARIABLES = Glyph("letter", r"\mathbf{x}", "𝐱", 0.62)
+_WIDEST_ARGUMENTS = 4.5
 
 
 def model(terms: Terms, values: Values) -> Iterator[Block]:
@@ -36,7 +36,9 @@ def model(terms: Terms, values: Values) -> Iterator[Block]:
     yield from factorisation(terms, "," if tables else ".")
     if tables:
         has_rows = any(isinstance(equation.links[0][1], maths.Matrix) for equation in tables)
-        yield say("where, with a row for each value of the first free argument," if has_rows else "where")
+        has_parents = any(factor.is_conditional and factor.scope[1:] for factor in printed if printed[factor])
+        columns = ", so that each column of a conditional sums to one" * has_parents
+        yield say(f"where, with a row for each value of the first free argument{columns}," if has_rows else "where")
         yield Display(tables, side_by_side=True)
     unprinted = [factor for factor in factors if not (factor.is_abstract or printed.get(factor))]
     remarks = [*_parameters(terms, values), *_unprinted(unprinted, terms, are_many=not printed)]
@@ -52,13 +54,25 @@ def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
         yield say(*_domains(terms), f". The model is a product of {len(graph.factors):,} factors, too many to list.")
         return
     variables = notation.variables(list(graph.variables.values()))
-    joint = applied(notation.letters["probability"], [variables if width(variables) <= 4.5 else ALL_VARIABLES])
+    argument = variables if width(variables) <= _WIDEST_ARGUMENTS else _all_variables(graph)
+    joint = applied(notation.letters["probability"], [argument])
     factors = [terms.factor(factor, factor.scope) for factor in graph.factors.values()]
     is_normalised = notation.is_network and all(factor.sums_to_one for factor in graph.factors.values())
     link = EQUALS if is_normalised else maths.PROPORTIONAL, joined(TIMES, factors or [maths.digits("1")])
     is_one_clause = len({variable.labels for variable in graph.variables.values()}) == 1
-    yield say(*_domains(terms), ", and" if is_one_clause else ". The model is")
+    opening: list[Inline] = [", and" if is_one_clause else ". The model is"]
+    yield say(
+        *_domains(terms),
+        *(opening if argument is variables else [". With ", argument, " for all of them, the model is"]),
+    )
     yield Display([Equation(joint, [link], key="model")], ending)
+
+
+def _all_variables(graph: FactorGraph) -> Maths:
+    """A bold letter that could not be taken for only some of the variables."""
+    stems = [name.rstrip("0123456789_") for name in graph.variables]
+    letter = next((x for x in "xvuw" if stems.count(x) in (0, 1, len(stems))), "a")
+    return Glyph("letter", rf"\mathbf{{{letter}}}", chr(ord("𝐚") + ord(letter) - ord("a")), 0.85)
 
 
 def _domains(terms: Terms) -> list[Inline]:
@@ -152,13 +166,27 @@ def _parameters(terms: Terms, values: Values) -> list[Inline]:
     for parameter in graph.parameters.values() if len(graph.parameters) <= _MOST_PARAMETERS else ():
         indices = joined(COMMA, map(names.letter, "ijklmn"[: len(parameter.shape)]))
         name = notation.name(parameter.name)
-        groups.setdefault(parameter.domain, []).append(maths.Script(name, indices) if parameter.shape else name)
+        groups.setdefault(parameter.domain, []).append(
+            notation.entry(parameter.name, indices) if parameter.shape else name
+        )
     clauses = [row(joined(COMMA, group), *_membership(domain, values)) for domain, group in groups.items()]
     for fixed, value in graph.settings.items():
         if not value.shape:
             link = values.link(partial(values.formulas.expression, value[()], inline=True))
             clauses.append(row(notation.name(fixed), *link))
-    return ["Here ", *listed(clauses), ". "] if clauses else []
+    text: list[Inline] = ["Here ", *listed(clauses), ". "] if clauses else []
+    for parameter in (parameter for parameter in graph.parameters.values() if parameter.unit_rows):
+        is_all = len(parameter.unit_rows) == math.prod(parameter.shape[:-1])
+        rows = "Each row of " if is_all else "Each row that is used as a distribution in "
+        text += (
+            [rows, notation.name(parameter.name), " sums"]
+            if parameter.shape[1:]
+            else ["The entries of ", notation.name(parameter.name), " sum"]
+        )
+        text += [" to one. "]
+    if any(variable.is_finite and position is None for variable, position in terms.plan.observed.items()):
+        text += ["A statement in square brackets is worth 1 where it holds, and otherwise 0. "]
+    return text
 
 
 def _membership(domain: Any, values: Values) -> tuple[Glyph, Maths]:

@@ -76,7 +76,7 @@ class Results:
     def _rule(self, belief: Contract) -> list[Maths]:
         """The ways to write a belief before its value: by its messages, and by the factors if they are abstract."""
         rules = [self._terms.rule(belief)] if self._shows_rules else []
-        return list(dict.fromkeys([*rules, self._terms.nested(belief)] if self._is_nested else rules))
+        return list(dict.fromkeys([*rules, self._terms.nested(belief, skips_ones=True)] if self._is_nested else rules))
 
     def _marginal(self, step: Normalise, position: int) -> list[Equation]:
         terms, values = self._terms, self._values
@@ -123,7 +123,7 @@ class Results:
             parts = [terms.over(root.scope, write(root)) for root in self._roots if root.scope or terms.inputs(root)]
             if 0 < len(parts) <= MOST_ENTRIES:
                 head.links.append((EQUALS, terms.times(parts if len(parts) == 1 else map(terms.bracketed, parts))))
-        if self._shows_values or not head.links:
+        if self._shows_values or not head.links or self._plan.total.is_one:
             total = values.unnamed(self._solution.total)
             head.links.append(values.link(partial(values.entry, total, terms.in_logs)))
         return [head, *values.definitions()]
@@ -141,9 +141,7 @@ class Results:
             states = [Equation(self._best([v]), [(EQUALS, terms.notation.state(v, k))]) for v, k in assignment.items()]
             yield Display(states, side_by_side=True)
         if assignment is None:
-            yield say(
-                "Which states reach it depends on the ", "factors." if self._is_abstract else "values of the symbols."
-            )
+            yield say(f"Which states reach it may depend on the {'factors' if self._is_abstract else 'symbols'}.")
 
     def _back_track(self, steps: Sequence[Contract]) -> Iterator[Block]:
         terms = self._terms

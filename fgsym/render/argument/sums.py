@@ -47,7 +47,7 @@ def distribution(terms: Terms, page: Page, belief: Contract) -> Iterator[Block]:
         )
         return
     definition = terms.over(hidden, terms.times(map(terms.name, factors)), belief.scope)
-    stages = _one_at_a_time(terms, steps, factors, hidden) if terms.notation.style.depth == "steps" else []
+    stages = _one_at_a_time(terms, steps) if terms.notation.style.depth == "steps" else []
     forms = [*stages, *_pushed_inward(terms, page, belief)]
     # With one sum in all there is nothing to move, and the definition is already the message.
     has_moved = any(isinstance(step, Contract) and 0 < len(step.eliminated) < len(hidden) for step in steps)
@@ -86,24 +86,11 @@ def _levelled(item: Maths) -> Maths:
     return row(*(raised.get(part, part) if isinstance(part, Brace) else part for part in maths.parts(item)))
 
 
-def _one_at_a_time(terms: Terms, steps: list[Step], factors: list[Restrict], hidden: Sequence[Variable]) -> list[Maths]:
-    """The expression after each sum has moved inward, other than the last."""
-    pieces = [(set(step.scope), terms.name(step)) for step in factors]
-    waiting, stages = list(hidden), []
-    for variable in [v for step in steps if isinstance(step, Contract) for v in reversed(step.eliminated)][:-1]:
-        inside = [piece for piece in pieces if variable in piece[0]]
-        scope = set().union(*(own for own, _ in inside)) - {variable}
-        moved = terms.over([variable], _product(terms, inside), terms.plan.tree.ordered(scope))
-        waiting.remove(variable)
-        is_progress = len(inside) < len(pieces)
-        pieces = [*(piece for piece in pieces if variable not in piece[0]), (scope, moved)]
-        if is_progress:
-            stages.append(terms.over(waiting, _product(terms, pieces)))
-    return stages
-
-
-def _product(terms: Terms, pieces: list[tuple[set[Variable], Maths]]) -> Maths:
-    return terms.times(written if len(pieces) == 1 else terms.bracketed(written) for _, written in pieces)
+def _one_at_a_time(terms: Terms, steps: list[Step]) -> list[Maths]:
+    """The expression after each sum has moved inward to its message, other than the last."""
+    order = [variable for step in steps if isinstance(step, Contract) for variable in reversed(step.eliminated)]
+    waiting = (terms.plan.tree.ordered(order[moved:]) for moved in range(1, len(order)))
+    return [terms.over(outside, terms.nested(steps[-1], outside=outside)) for outside in waiting]
 
 
 def _subtrees(terms: Terms, steps: list[Step]) -> Iterator[Block]:
@@ -111,7 +98,8 @@ def _subtrees(terms: Terms, steps: list[Step]) -> Iterator[Block]:
     letters, tree = terms.notation.letters, terms.plan.tree
     names: dict[Step, Maths] = {}
     inner: dict[Step, set[Variable]] = {}
-    products, sums = [], []
+    products: dict[Step, Equation] = {}
+    sums, used = [], set()
     for step in (step for step in steps if isinstance(step, Contract) and step.role != "belief"):
         behind = [found for found in step.inputs if found in names]
         own = [terms.name(found) for found in step.inputs if isinstance(found, Restrict)]
@@ -123,8 +111,9 @@ def _subtrees(terms: Terms, steps: list[Step]) -> Iterator[Block]:
         head = Script(letters["variable_subtree" if is_variable else "factor_subtree"], terms.node(step.node))  # type: ignore[arg-type]
         hidden = tree.ordered(inner[step])
         names[step] = applied(head, map(terms.notation.variable, (*step.scope, *hidden)))
-        products.append(Equation(terms.logged(names[step]), [(EQUALS, written)]))
+        products[step] = Equation(terms.logged(names[step]), [(EQUALS, written)])
         if not is_variable and hidden:
+            used.update(with_inputs([step]))
             sums.append(
                 Equation(terms.name(step), [(EQUALS, terms.over(hidden, terms.logged(names[step]), step.scope))])
             )
@@ -135,6 +124,6 @@ def _subtrees(terms: Terms, steps: list[Step]) -> Iterator[Block]:
         "Let ", letters["factor_subtree"], " be the product of all factors in the subtree of a factor, and ",
         letters["variable_subtree"], " that in the subtree of a variable. Each factorises over the subtrees below it:",
     )  # fmt: skip
-    yield Display(products)
+    yield Display([equation for step, equation in products.items() if step in used])
     yield say(f"A message is the {'maximum' if terms.in_logs else 'sum'} of its subtree over the variables inside it:")
     yield Display(sums)

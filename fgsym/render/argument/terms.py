@@ -1,6 +1,6 @@
 """The steps of a plan as mathematics: their names, the rules that define them, and the sums that they stand for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 
 from fgsym.model.graph import Factor
@@ -137,20 +137,29 @@ class Terms:
         kept = step.scope if mentioned.issuperset(step.eliminated) and not states else ()
         return self.over(step.eliminated, self.times(self.factors_of(step, states)), kept)
 
-    def nested(self, step: Step, braces: int = 0) -> Maths:
-        """A step by the factors alone, with every sum pushed inward and so many levels of messages named by braces."""
+    def nested(
+        self, step: Step, braces: int = 0, outside: Collection[Variable] = (), skips_ones: bool = False
+    ) -> Maths:
+        """A step by the factors alone, with so many levels of messages named by braces.
+
+        Every sum is pushed inward, but for those over `outside`, which are left to the caller.
+        """
         if not isinstance(step, Contract):
             return self.name(step)
-        inputs = self.inputs(step)
+        inputs = [x for x in self.inputs(step) if not (skips_ones and isinstance(x, Contract) and x.is_one)]
         pieces = []
         for found in inputs:
             # Inside a brace, only sums get one of their own.
             is_named = isinstance(found, Contract) and braces > 0 and (step.role == "belief" or bool(found.eliminated))
-            body = self.nested(found, braces - is_named)
-            is_closed = len(inputs) == 1 or (self.in_logs and found is inputs[-1])
+            body = self.nested(found, braces - is_named, outside, skips_ones)
+            is_closed = (len(inputs) == 1 or (self.in_logs and found is inputs[-1])) and not outside
             body = body if is_closed else self.bracketed(body, sums_too=False)
             pieces.append(Brace(body, self.name(found)) if is_named else body)
-        return self.over(step.eliminated, self.times(pieces), step.scope if inputs else ())
+        mentioned = {variable for found in inputs for variable in found.scope}
+        kept = step.scope if mentioned.issuperset(step.eliminated) and not outside else ()
+        return self.over(
+            [variable for variable in step.eliminated if variable not in outside], self.times(pieces), kept
+        )
 
     def times(self, factors: Iterable[Maths]) -> Maths:
         listed = list(factors)
