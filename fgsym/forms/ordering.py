@@ -136,7 +136,7 @@ def _derived_bounds(ring: Ring, atom: sympy.Expr) -> Bounds:
         value = Fraction(str(atom.evalf(_DIGITS)))
         margin = abs(value) / 10 ** (_DIGITS - 5)
         return value - margin, value + margin
-        keeps_sign = isinstance(atom, sympy.Pow | sympy.factorial | sympy.gamma)
+    keeps_sign = isinstance(atom, sympy.Pow | sympy.factorial | sympy.gamma)
     if atom.is_nonnegative or (keeps_sign and is_nonnegative(ring, ring.read(atom.args[0]))):
         return Fraction(0), None
     return None, None

@@ -13,6 +13,11 @@ from tests.helpers import EXAMPLES, chain, model_of
 
 NETWORKS = Path(find_spec("pgmpy").origin).parent / "utils" / "example_models"
 RUNS = 3
+# A child's peak memory counts its parent's, so each command starts from a small process.
+LAUNCHER = """import resource, subprocess, sys, time
+start = time.perf_counter(); run = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+assert run.returncode == 0 or "check" in sys.argv and run.returncode == 1
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
 PYAGRUM = """import sys, pyagrum
 network = pyagrum.loadBN(sys.argv[1]); engine = pyagrum.LazyPropagation(network); engine.makeInference()
 print([engine.posterior(name) for name in network.names()])"""
@@ -55,16 +60,9 @@ def measured(*arguments):
     """The best time in seconds of a Python process, and its peak memory in MB."""
     # An installed package has its bytecode, so the first run is allowed to write it.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    best = float("inf")
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        with subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=environment
-        ) as run:
-            _, status, usage = os.wait4(run.pid, 0)
-        assert os.waitstatus_to_exitcode(status) in (0, 1), arguments
-        best = min(best, time.perf_counter() - start)
-    return best, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    runs = [subprocess.run(command, capture_output=True, env=environment, check=True).stdout for _ in range(RUNS)]
+    return min(tuple(map(float, run.split())) for run in runs)
 
 
 def report(work, arguments, **peers):
