@@ -102,7 +102,9 @@ def main():
             )
         Path("hmm.fgs").write_text(hmm(10)[0])
         options = ["--expand", "--query=y1", *hmm(10)[1]]
-        report("`solve --expand`: the likelihood of that HMM, at 10 steps", ["solve", "hmm.fgs", *options], sympy=[SYMPY])
+        report(
+            "`solve --expand`: the likelihood of that HMM, at 10 steps", ["solve", "hmm.fgs", *options], sympy=[SYMPY]
+        )
         Path("chain.fgs").write_text(chain(5000, "[[0.001, 0.003], [0.002, 0.007]]", head=""))
         report("`codegen` of a chain of 5,000 steps", ["codegen", "chain.fgs", "--observe=x1", "-o", "out.py"])
         Path("chain.fgs").write_text(chain(12, "[[1, p], [q, 2]]"))

@@ -193,3 +193,14 @@ def test_damaged_claims_give_findings_or_a_message(seed, tmp_path):
         assert str(report).endswith(".")
         statuses.add(report.status)
     assert statuses & {1, 3}
+
+
+def test_equations_in_another_file_are_not_passed_in_silence():
+    paper = r"""\documentclass{article}\input{macros}
+\begin{document} \[ a + a = 2a \]
+\begin{figure*} \input{graph.tikz} \end{figure*}
+\input{proofs}
+% \input{draft}
+\include{appendix}
+\end{document}"""
+    assert verdicts(paper) == [(2, "proved"), (4, "undecided"), (6, "undecided")]

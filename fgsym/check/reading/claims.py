@@ -79,7 +79,10 @@ class Claims:
     def _claims(self, chain: Chain) -> Iterator[Claim]:
         if not chain.relations:
             first = chain.sides[0][0]
-            yield Claim(first.line, first.column, fault="it has no =, ∝ or ≈, so it claims nothing that can be checked")
+            fault = "it has no =, ∝ or ≈, so it claims nothing that can be checked"
+            if first.text in latex.INCLUDES:
+                fault = "the equations of another file are not read; check that file, or join the two with latexpand"
+            yield Claim(first.line, first.column, fault=fault)
             return
         sides = list(map(self._side, chain.sides))
         sides = [_as_column(side, sides[0]) for side in sides]

@@ -7,6 +7,7 @@ from fgsym.check.reading.macros import Stream, argument, expanded, optional
 from fgsym.check.reading.tokens import RELATIONS, ROW_END, Token, depth, is_sign, outermost
 from fgsym.check.reading.typesetting import WITH_COLUMNS, cleaned
 
+INCLUDES = (r"\input", r"\include", r"\subfile")
 _DISPLAYS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|IEEEeqnarray|empheq|numcases"
 _MARKDOWN = re.compile(
     rf"""^[ ]*```(math|\{{math\}})\n(?P<fenced>.*?)^[ ]*```
@@ -28,10 +29,15 @@ def markdown_as_latex(text: str) -> str:
 
 
 def displays(text: str) -> Iterator[list[Token]]:
-    stream = expanded(text)
+    """The tokens of each display. A command that brings more prose from another file stands as one by itself."""
+    stream, is_prose = expanded(text), True
     while stream:
         token = stream.popleft()
-        if token.text == "$" and stream and stream[0].text == "$":
+        if token.text == r"\documentclass":
+            is_prose = False
+        elif token.text in INCLUDES and is_prose:
+            yield [token]
+        elif token.text == "$" and stream and stream[0].text == "$":
             stream.popleft()
             yield _unbracketed(cleaned(_until(stream, ["$", "$"])))
         elif token.text in ("$", r"\("):
@@ -42,6 +48,8 @@ def displays(text: str) -> Iterator[list[Token]]:
             name = "".join(part.text for part in argument(stream))
             if token.text == r"\end" and name == "document":
                 return
+            if name.rstrip("*") in ("document", "figure", "table"):
+                is_prose = name == "document" or token.text == r"\end"
             if token.text == r"\begin" and re.fullmatch(rf"({_DISPLAYS})\*?", name):
                 yield _environment(token, name, stream)
 
