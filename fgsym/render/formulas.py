@@ -11,6 +11,7 @@ from fgsym.forms.export import ordered_factors, ordered_terms, state_count
 from fgsym.forms.form import ONE, Base, Exponent, Form, Largest, Over, Sum, common_factor, number, power, product
 from fgsym.forms.polish import polished
 from fgsym.forms.polynomials import is_exponential
+from fgsym.forms.probit import Phi, with_phi
 from fgsym.model.factors import symbol
 from fgsym.render import maths, names
 from fgsym.render.latex import to_latex, width
@@ -56,17 +57,17 @@ class Formulas:
         self._counted = {state_count(symbol(variable)): variable for variable in abstract}
 
     def form(self, form: Form, inline: bool = False) -> Maths:
-        return self._product(polished(form), inline)
+        return self._product(polished(self._probit(form)), inline)
 
     def expression(self, expression: sympy.Expr, inline: bool = False) -> Maths:
         """An expression as it stands, with nothing simplified."""
-        return self._product(_as_written(expression), inline)
+        return self._product(self._probit(_as_written(expression)), inline)
 
     def logarithm(self, form: Form, inline: bool = False) -> Maths:
         """The logarithm of a form, with exponentials and maxima taken out of it."""
         if not form:
             return row(NEGATIVE, maths.INFINITY)
-        form = polished(form)
+        form = polished(self._probit(form))
         outside = {b: k for b, k in form.powers.items() if is_exponential(b) or isinstance(b, Largest | Over)}
         exponent = sympy.Add(*(b.args[0] * sympy.Rational(k) for b, k in outside.items() if is_exponential(b)))
         terms = [self.expression(exponent, inline)] if exponent != 0 else []
@@ -100,6 +101,9 @@ class Formulas:
         is_bare = may_be_bare and len(parts(argument)) == 1 and not _is_scientific(argument)
         return row(head, argument if is_bare else fenced(argument))
 
+    def _probit(self, form: Form) -> Form:
+        return form if self._notation.is_taken(r"\Phi") else with_phi(self._graph.ring, form)
+
     def _product(self, form: Form, inline: bool) -> Maths:
         numerator, denominator = abs(int(form.coefficient.p)), int(form.coefficient.q)
         sign = NEGATIVE if form.coefficient < 0 else None
@@ -112,7 +116,7 @@ class Formulas:
         below: list[Maths] = [] if is_whole else [digits(str(denominator))]
         for side, chosen in ((above, [f for f in factors if f[1] > 0]), (below, [f for f in factors if f[1] < 0])):
             is_alone = len(chosen) == 1 and not side and (not sign or bool(below) or len(chosen) < len(factors))
-            chosen.sort(key=lambda factor: _takes_bare_argument(factor[0]))
+            chosen.sort(key=lambda factor: (_takes_bare_argument(factor[0]), isinstance(factor[0], Phi)))
             for position, (base, exponent) in enumerate(chosen, 1):
                 side.append(
                     self._power(base, max(exponent, -exponent), inline, is_alone, is_last=position == len(chosen))
@@ -233,8 +237,8 @@ class Formulas:
         if isinstance(atom, sympy.binomial):
             tex, size = r"\binom{{{}}}{{{}}}".format(*map(to_latex, arguments)), max(map(width, arguments)) + 1.8
             return Glyph("word", tex, to_plain(applied(function("binomial"), arguments)), size)
-        if isinstance(atom, sympy.gamma):
-            return applied(names.letter("Γ"), arguments)
+        if isinstance(atom, sympy.gamma | Phi):
+            return applied(names.letter("Φ" if isinstance(atom, Phi) else "Γ"), arguments)
         return applied(function("".join(filter(str.isalnum, type(atom).__name__))), arguments)
 
     def _condition(self, condition: sympy.Basic) -> Maths:

@@ -65,3 +65,14 @@ def test_altered_claims_are_refuted_exactly_if_their_value_changed(seed):
     outcomes = {(is_right, verdict) for is_right, verdict, _ in trial(seed, count=20)}
     assert (False, "refuted") in outcomes
     assert outcomes <= {(False, "refuted"), (True, "proved")}
+
+
+@pytest.mark.parametrize("tail", ["Phi(-m/s)", "1 - Phi(m - s)", "Phi(2*m + 1)^2", "erf(s)", "Phi(s)*Phi(-1)"])
+def test_normal_tails_print_as_phi_and_are_read_back(tail):
+    model = model_of(
+        "param m in reals\nparam s in (0, inf)\nparam r in (0, 1)\nvar x, y in {0, 1}\n"
+        f"x ~ Bernoulli(r)\ny ~ Bernoulli(Phi(m/s) if x == 1 else {tail})"
+    )
+    assert r"\Phi(m/s)" in model.derive("x", {"y": 1}).latex()
+    assert_round_trip(model, query="x", given={"y": 1})
+    assert_round_trip(model, given={"y": 0}, map=True)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from fgsym.forms.export import to_sympy, to_text
 from fgsym.forms.ordering import first_largest, is_nonnegative, maximum
 from fgsym.forms.polish import polished
+from fgsym.forms.probit import Phi, with_phi
 from fgsym.forms.ring import Ring
 
 p, q, r = sympy.symbols("p q r", positive=True)
@@ -54,6 +55,19 @@ def test_tidying_keeps_the_value(expression):
         for point in POINTS:
             expected = pytest.approx(at(expression, point), rel=1e-12, abs=1e-25)
             assert [at(to_sympy(tidied), point), at(as_text, point)] == [expected] * 2
+
+
+def normal_cdf(x):
+    return (1 + sympy.erf(x / sympy.sqrt(2))) / 2
+
+
+@seeded
+@given(st.recursive(st.sampled_from([p, 1 - p, *map(normal_cdf, (J, -J, K - r, -1))]), combined, max_leaves=7))
+def test_writing_phi_keeps_the_value(expression):
+    ring = new_ring()
+    written = to_sympy(polished(with_phi(ring, ring.read(expression)))).replace(Phi, normal_cdf)
+    for point in POINTS:
+        assert at(written, point) == pytest.approx(at(expression, point), rel=1e-12)
 
 
 @seeded

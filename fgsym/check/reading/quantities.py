@@ -14,6 +14,7 @@ FUNCTION_NAMES = {
     name: name for name in FUNCTIONS if name not in ("min", "max", "sum", "prod", "inverse", "det", "transpose")
 }
 FUNCTION_NAMES |= {"ln": "log", "artanh": "atanh", "arctanh": "atanh"}
+_GREEK_FUNCTIONS = {"Γ": "gamma", "Φ": "Phi"}
 _PROBABILITIES = {"p", "P", "Pr", "Prob"}
 _MOMENTS = {
     "E": "mean",
@@ -185,8 +186,8 @@ class Quantities:
                 return node("reduce", "sum", ((variable.parts[0], None),), None, node("number", "1"))
             if stem == "L" and not cursor.sees("("):
                 return node("moment", "odds", (variable,), ())
-        if spelt == "Γ" and cursor.sees("("):
-            return node("function", "gamma", self._whole(cursor.inside()))
+        if spelt in _GREEK_FUNCTIONS and cursor.sees("("):
+            return node("function", _GREEK_FUNCTIONS[spelt], self._whole(cursor.inside()))
         return node("name", spelt)
 
     def _letter_by_letter(self, tokens: list[Token]) -> list[list[Token]]:
