@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import sympy
@@ -34,10 +35,7 @@ def restrict(ring: Ring, factor: Factor, fixed: Mapping[Variable, int | None]) -
     entries = factor.forms[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]
     table = Table(tuple(variable for variable in factor.scope if variable not in known), entries)
     for variable in symbolic:
-        others = tuple(other for other in table.variables if other is not variable)
-        rows = table.over((*others, variable)).entries
-        chosen = (_selected(ring, variable, list(row)) for row in rows.reshape(-1, variable.size))
-        table = Table(others, np.fromiter(chosen, object).reshape(rows.shape[:-1]))
+        table = table.reduced(variable, partial(_selected, ring, variable))
     return Table(kept, table.entries)
 
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from fgsym.algebra.tables import Table
 from fgsym.forms.export import free_symbols, state_count
 from fgsym.forms.form import ONE, Form, Over, power
@@ -27,12 +25,10 @@ class Semiring:
         return partial(maximum, self.ring) if self.maximise else self.ring.total
 
     def eliminate(self, table: Table, variable: Variable) -> Table:
+        if variable.is_finite:
+            return table.reduced(variable, self.combine)
         others = tuple(other for other in table.variables if other is not variable)
-        if not variable.is_finite:
-            return Table(others, table.map(partial(self._over_abstract, variable)).entries)
-        entries = table.over((*others, variable)).entries
-        totals = (self.combine(list(row)) for row in entries.reshape(-1, variable.size))
-        return Table(others, np.fromiter(totals, object).reshape(entries.shape[:-1]))
+        return Table(others, table.map(partial(self._over_abstract, variable)).entries)
 
     def _over_abstract(self, variable: Variable, form: Form) -> Form:
         """A sum that stays written as one, with whatever does not depend on its variable in front."""

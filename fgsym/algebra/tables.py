@@ -33,6 +33,13 @@ class Table:
     def map(self, function: Callable[[Any], Any]) -> "Table":
         return Table(self.variables, each(self.entries, function))
 
+    def reduced(self, variable: Variable, combine: Callable[[Sequence[Form]], Form]) -> "Table":
+        """The table with the entries along one finite variable combined into one."""
+        others = tuple(other for other in self.variables if other is not variable)
+        rows = self.over((*others, variable)).entries
+        combined = (combine(list(row)) for row in rows.reshape(-1, variable.size))
+        return Table(others, np.fromiter(combined, object).reshape(rows.shape[:-1]))
+
     def over(self, variables: Sequence[Variable]) -> "Table":
         """The same function of these variables, in this order, which include its own."""
         own, axes = self.axes, [variable for variable in variables if variable.is_finite]

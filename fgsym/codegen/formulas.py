@@ -8,7 +8,7 @@ import sympy
 from sympy.printing.numpy import NumPyPrinter
 
 from fgsym.errors import InputError
-from fgsym.forms.export import to_sympy
+from fgsym.forms.export import joint_exponent, to_sympy
 from fgsym.forms.form import ONE, Base, Form, Sum, power
 from fgsym.forms.ordering import is_nonnegative
 from fgsym.forms.polish import polished
@@ -69,7 +69,7 @@ class FormulaPrinter(NumPyPrinter):
         form = self._with_positive_sums(form)
         safe = {b: k for b, k in form.powers.items() if is_nonnegative(self._ring, power(b))}
         rest = form / Form(abs(form.coefficient), safe)
-        exponent = sympy.Add(*(b.args[0] * sympy.Rational(k) for b, k in safe.items() if is_exponential(b)))
+        exponent = joint_exponent(safe)
         terms = [self._text(exponent)] if exponent != 0 else []
         terms += [f"{'' if k == 1 else f'{k} * '}{self._log(b)}" for b, k in safe.items() if not is_exponential(b)]
         if rest.powers or rest.coefficient < 0:

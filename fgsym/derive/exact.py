@@ -26,7 +26,7 @@ def definitions_for(graph: FactorGraph, observed: Container[Variable], longest: 
     """An empty list of definitions, whose names will clash with none of the model's."""
     abstract = {symbol(v) for v in graph.variables.values() if not v.is_finite and v not in observed}
     labels = (label for variable in graph.variables.values() if not variable.values for label in variable.states)
-    names = {*graph.variables, *graph.factors, *graph.parameters, *graph.settings, *labels}
+    names = {*graph.names, *labels}
     usual = _LONGEST_IN_LARGE_MODEL if len(graph.factors) > _MOST_FACTORS_IN_SMALL_MODEL else _LONGEST_FORM
     return Definitions(graph.ring, names, abstract, longest or usual)
 

@@ -1,5 +1,6 @@
 """Forms as sympy expressions, and as text in SymPy's syntax."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 
 import sympy
@@ -39,11 +40,16 @@ def free_symbols(form: Form) -> set[sympy.Symbol]:
     return found
 
 
+def joint_exponent(powers: Mapping[Base, Exponent]) -> sympy.Expr:
+    """The argument of the one exponential that those among some powers multiply to."""
+    return sympy.Add(*(base.args[0] * sympy.Rational(k) for base, k in powers.items() if is_exponential(base)))
+
+
 def ordered_factors(form: Form) -> list[tuple[Base, Exponent]]:
     """The powers of a form in the order of print, with all exponentials joined into one."""
     factors = [(base, exponent) for base, exponent in form.powers.items() if not is_exponential(base)]
-    if exponents := [base.args[0] * sympy.Rational(k) for base, k in form.powers.items() if is_exponential(base)]:
-        factors.append((sympy.exp(sympy.Add(*exponents), evaluate=False), 1))
+    if len(factors) < len(form.powers):
+        factors.append((sympy.exp(joint_exponent(form.powers), evaluate=False), 1))
     return sorted(factors, key=lambda factor: reading_order(factor[0]))
 
 

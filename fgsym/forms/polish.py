@@ -13,6 +13,7 @@ from operator import add
 
 import sympy
 
+from fgsym.forms.export import joint_exponent
 from fgsym.forms.form import (
     ONE,
     Base,
@@ -112,7 +113,7 @@ def _paired(terms: list[Form]) -> Form:
         del pending[term]
         rising = _exponentials(term)
         mirror = term / rising**2
-        argument = sympy.Add(*(atom.args[0] * sympy.Rational(k) for atom, k in rising.powers.items()))
+        argument = joint_exponent(rising.powers)
         for partner, function in ((mirror, sympy.cosh), (-mirror, sympy.sinh)):
             if rising != ONE and partner in pending:
                 del pending[partner]

@@ -85,6 +85,11 @@ class FactorGraph:
         return Ring()
 
     @property
+    def names(self) -> list[str]:
+        """Every declared name, once."""
+        return list(dict.fromkeys([*self.variables, *self.parameters, *self.settings, *self.factors]))
+
+    @property
     def is_numeric(self) -> bool:
         """Whether the model came from a file of floating-point numbers."""
         return bool(self.factors) and all(factor.digits is not None for factor in self.factors.values())

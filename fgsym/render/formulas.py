@@ -7,7 +7,7 @@ from itertools import pairwise
 import sympy
 from sympy.core.function import AppliedUndef
 
-from fgsym.forms.export import ordered_factors, ordered_terms, state_count
+from fgsym.forms.export import joint_exponent, ordered_factors, ordered_terms, state_count
 from fgsym.forms.form import ONE, Base, Exponent, Form, Largest, Over, Sum, common_factor, number, power, product
 from fgsym.forms.polish import polished
 from fgsym.forms.polynomials import is_exponential
@@ -69,7 +69,7 @@ class Formulas:
             return row(NEGATIVE, maths.INFINITY)
         form = polished(self._probit(form))
         outside = {b: k for b, k in form.powers.items() if is_exponential(b) or isinstance(b, Largest | Over)}
-        exponent = sympy.Add(*(b.args[0] * sympy.Rational(k) for b, k in outside.items() if is_exponential(b)))
+        exponent = joint_exponent(outside)
         terms = [self.expression(exponent, inline)] if exponent != 0 else []
         if (rest := form / Form(ONE.coefficient, outside)) != ONE:
             terms.append(self.call("ln", self._product(rest, inline=True)))

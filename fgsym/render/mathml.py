@@ -5,7 +5,7 @@ from html import escape
 from fgsym.render.maths import Brace, Either, Fraction, Glyph, Maths, Matrix, Operator, Root, Row, Script
 
 _BRACKET_SIZES = (100, 120, 170, 220)
-_LARGE = {"Σ": "∑", "Π": "∏"}
+_LARGE = {"Σ": "∑"}
 
 
 def to_mathml(item: Maths) -> str:

@@ -56,7 +56,7 @@ class Fraction:
 
 @dataclass(frozen=True)
 class Operator:
-    """A sum, a product or a maximum, with what it runs over written below."""
+    """A sum or a maximum, with what it runs over written below."""
 
     symbol: Glyph
     below: Maths
@@ -110,14 +110,14 @@ COMPARISONS = {
     "<=": _relation(r"\leq", "≤"),
     ">=": _relation(r"\geq", "≥"),
 }
-NEGATIVE, NOT, SLASH = Glyph("sign", "-", "−", 0.78), Glyph("sign", r"\neg", "¬", 0.67), Glyph("sign", "/", "/", 0.5)
+NEGATIVE, SLASH = Glyph("sign", "-", "−", 0.78), Glyph("sign", "/", "/", 0.5)
 EXCEPT = Glyph("sign", r"\sim", "∼", 0.78)
 COMMA = Glyph("comma", ",", ",", 0.45)
 # Factors side by side: with a thin space, or with none.
 TIMES, TIGHT = Glyph("times", r"\,", " ", 0.17), Glyph("times", "", " ", 0)
 QUAD = Glyph("space", r"\quad", "   ", 1)
 DOTS, INFINITY = Glyph("sign", r"\dots", "…", 1.34), Glyph("number", r"\infty", "∞", 1)
-SUM, PRODUCT = Glyph("function", r"\sum", "Σ", 1.45), Glyph("function", r"\prod", "Π", 1.28)
+SUM = Glyph("function", r"\sum", "Σ", 1.45)
 MAX = Glyph("function", r"\max", "max", 1.87)
 ARG_MAX = Glyph("function", r"\operatorname*{arg\,max}", "argmax", 3.45)
 _BRACKETS = {"(": ("(", ")"), "[": ("[", "]"), "{": (r"\{", r"\}"), "|": (r"\lvert", r"\rvert")}
@@ -188,7 +188,7 @@ def height(item: Maths) -> int:
     if isinstance(item, Fraction):
         return 1 if item.small else 3
     if isinstance(item, Operator):
-        return 2 if item.symbol in (SUM, PRODUCT) else 1
+        return 2 if item.symbol == SUM else 1
     if isinstance(item, Brace | Root):
         return max(map(height, parts(item.body)))
     return item.size if isinstance(item, Glyph) else 3 if isinstance(item, Matrix) else 0

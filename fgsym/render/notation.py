@@ -40,7 +40,6 @@ _LETTERS = {
     "ratio": "rRλ",
     "log-ratio": "LΛλ",
     "states": "KNn",
-    "euler": "e",
 }
 
 
@@ -49,7 +48,7 @@ class Notation:
 
     def __init__(self, graph: FactorGraph, style: Style, for_web: bool) -> None:
         self.graph, self.style, self._for_web = graph, style, for_web
-        declared = list(dict.fromkeys([*graph.variables, *graph.parameters, *graph.settings, *graph.factors]))
+        declared = graph.names
         for name in style.names.keys() - declared:
             raise unknown("name", name, declared)
         self._names: dict[str, Maths] = {}
@@ -126,7 +125,7 @@ class Notation:
 
     def _free_letter(self, role: str, options: str) -> Glyph:
         """A letter that is not one of the model's names, nor the stem of one if it will have subscripts too."""
-        stems = self._printed if role in ("probability", "total", "euler") else {t.split("_")[0] for t in self._printed}
+        stems = self._printed if role in ("probability", "total") else {t.split("_")[0] for t in self._printed}
         letters = [names.letter(option) for option in options]
         fallback = replace(letters[0], tex=rf"\tilde{{{letters[0].tex}}}", text=f"{letters[0].text}\u0303")
         return next((letter for letter in letters if letter.tex not in stems), fallback)

@@ -21,8 +21,7 @@ from fgsym.check.deciding.values import (
 )
 from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.shorthands import Shorthands
-from fgsym.check.reading.vocabulary import Node, node
-from fgsym.derive.solution import back_track
+from fgsym.check.reading.vocabulary import TOTALS, Node, node
 from fgsym.errors import InputError, unknown
 from fgsym.formats.functions import literal
 from fgsym.forms.export import to_sympy
@@ -30,7 +29,6 @@ from fgsym.forms.form import ONE, ZERO, Form
 from fgsym.model.factors import each, state, symbol
 from fgsym.model.variables import Variable, number_in
 
-TOTALS = ("Z", "Ω", "Ξ")
 _TESTS = {"=": sympy.Eq, "≠": sympy.Ne, "<": sympy.Lt, ">": sympy.Gt, "≤": sympy.Le, "≥": sympy.Ge}
 _CONSTANTS = {"e": sympy.E, "π": sympy.pi, "pi": sympy.pi}
 
@@ -105,9 +103,7 @@ class Expressions:
             return Value.of(self.world.total(self.world.question.evidence))
         if name in _CONSTANTS:
             return self._constant(_CONSTANTS[name])
-        raise unknown(
-            "name", name, [*self._graph.variables, *self._graph.parameters, *self._graph.settings, *self._graph.factors]
-        )
+        raise unknown("name", name, self._graph.names)
 
     def _braced(self, body: Node, _: object) -> Value:
         return self.value(body)
@@ -221,9 +217,7 @@ class Expressions:
     def _best_state(self, name: str) -> str:
         if name in self.reading.picks:
             return self.reading.picks[name]
-        plan, values = self.world.run({**self.world.question.evidence, **self.reading.picks}, maximise=True)
-        values.table(plan.total)
-        if (best := back_track(plan, values)) is None:
+        if (best := self.world.best_states({**self.world.question.evidence, **self.reading.picks})) is None:
             raise NoProofError
         variable = self._graph.variable(name)
         return variable.states[best[variable]] if variable in best else str(self.world.question.evidence[name])

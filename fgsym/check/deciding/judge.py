@@ -7,7 +7,7 @@ from typing import Literal
 from fgsym.check.deciding import numbers
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
-from fgsym.check.deciding.maximisers import Maximisers, is_about_states
+from fgsym.check.deciding.maximisers import Maximisers, claims_states
 from fgsym.check.deciding.numbers import Difference
 from fgsym.check.deciding.proofs import is_proved
 from fgsym.check.deciding.samples import exact_worlds, has_symbols, sample_world
@@ -84,7 +84,7 @@ class Judge:
 
     def difference(self, claim: Claim, world: World, reading: Reading, left: Left = None) -> Difference | None:
         """How a claim fails in a world of numbers. Its left side may be evaluated with a mistake."""
-        if any(is_about_states(reading.shorthands, side) for side in (claim.left, claim.right)):
+        if claims_states(reading.shorthands, claim):
             return Maximisers(self.evaluation(world, reading)).difference(claim)
         sides = self.sides(claim, world, reading, left)
         if claim.relation == "∝":
@@ -100,7 +100,7 @@ class Judge:
 
     def _is_proved(self, claim: Claim, reading: Reading) -> bool:
         def holds(world: World) -> bool:
-            if any(is_about_states(reading.shorthands, side) for side in (claim.left, claim.right)):
+            if claims_states(reading.shorthands, claim):
                 return Maximisers(self.evaluation(world, reading)).difference(claim) is None
             return is_proved(world, self.sides(claim, world, reading), up_to_scale=claim.relation == "∝")
 

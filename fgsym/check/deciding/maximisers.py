@@ -54,6 +54,10 @@ def is_about_states(shorthands: Shorthands, item: Node | None) -> bool:
     return item is not None and (is_target(item) or (item.kind == "reduce" and item.parts[0] == "argmax"))
 
 
+def claims_states(shorthands: Shorthands, claim: Claim) -> bool:
+    return is_about_states(shorthands, claim.left) or is_about_states(shorthands, claim.right)
+
+
 class Maximisers:
     """With symbols in the world, only what is proved counts as a best state."""
 
@@ -155,8 +159,7 @@ class Maximisers:
             raise NoProofError
         if not ranges:
             variables = [variable for variable in self._world.graph.variables.values() if variable in variables]
-        seen = {v: fixed(k) for v, k in self._world.observed.items() if k is not None and v not in variables}
-        scores = value.at(seen).whole()
+        scores = value.at(self._world.fixed_evidence(but=variables)).whole()
         candidates = list(product(*(range(variable.size) for variable in variables)))
         columns = (
             gathered(scores, dict(zip(variables, map(fixed, positions), strict=True))) for positions in candidates

@@ -126,10 +126,10 @@ def total(*terms: Form) -> Form:
     return common * written_sum(term / common for term in terms if term)
 
 
-def _inverse(form: Form) -> Form:
-    if not form:
+def _to_the(form: Form, count: int) -> Form:
+    if count < 0 and not form:
         raise NoValueError("it divides by zero")
-    return form**-1
+    return form**count
 
 
 class Arithmetic:
@@ -178,8 +178,7 @@ class Arithmetic:
     def power(self, base: Value, exponent: Value) -> Value:
         def of_entries(first: Form, second: Form) -> Form:
             if second.is_number and second.coefficient.q == 1 and abs(second.coefficient) <= _LARGEST_WEIGHT:
-                count = int(second.coefficient.p)
-                return first**count if count >= 0 else _inverse(first) ** -count
+                return _to_the(first, int(second.coefficient.p))
             return self.read(raised(to_sympy(first), to_sympy(second)))
 
         return Value((entrywise(of_entries, self.plain(base).whole(), self.plain(exponent).whole()),))
@@ -265,7 +264,7 @@ def _raised(value: Value, count: int) -> Value:
     """The tables of a value to a whole power."""
     if count == 1:
         return value
-    return value.each_table(lambda table: table.map(lambda x: x**count if count >= 0 else _inverse(x) ** -count))
+    return value.each_table(lambda table: table.map(partial(_to_the, count=count)))
 
 
 def quotient(above: Form, below: Form) -> Form:

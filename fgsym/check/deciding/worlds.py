@@ -1,7 +1,7 @@
 """A model with its evidence, in which the quantities that claims speak of can be computed on demand."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from fgsym.algebra.definitions import Definitions
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.values import Arithmetic, Value, fixed
 from fgsym.derive.exact import ExactValues, definitions_for
+from fgsym.derive.solution import back_track
 from fgsym.forms.form import ONE, Form
 from fgsym.model.graph import Factor, FactorGraph
 from fgsym.model.variables import Variable
@@ -65,6 +66,15 @@ class World:
     def total(self, evidence: Evidence, maximise: bool = False) -> Form:
         plan, values = self.run(evidence, maximise)
         return self.table(plan, values, plan.total).entries[()]
+
+    def best_states(self, evidence: Evidence) -> dict[Variable, int] | None:
+        plan, values = self.run(evidence, maximise=True)
+        values.table(plan.total)
+        return back_track(plan, values)
+
+    def fixed_evidence(self, but: Container[Variable]) -> dict[Variable, Table]:
+        """The position of each observed state that is known, as `Value.at` takes it."""
+        return {v: fixed(k) for v, k in self.observed.items() if k is not None and v not in but}
 
     def weight(self, variables: Sequence[Variable], evidence: Evidence) -> Value:
         """The product of all factors, summed over every variable that is neither one of these nor observed."""

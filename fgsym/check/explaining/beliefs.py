@@ -8,7 +8,7 @@ from fgsym.algebra.tables import Table
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import Judge, attempt
-from fgsym.check.deciding.values import NoProofError, Value, bound, entrywise, fixed, positions_of
+from fgsym.check.deciding.values import NoProofError, Value, bound, entrywise, positions_of
 from fgsym.check.deciding.worlds import World
 from fgsym.check.explaining.case import is_total, roots_for
 from fgsym.check.explaining.reruns import Rerun
@@ -60,7 +60,7 @@ class Beliefs:
 def _stated_message(evaluation: Evaluation, step: Contract, head: Node, value: Node) -> Table:
     """A claim about one entry leaves the others as they are."""
     world, [variable] = evaluation.world, step.scope
-    seen = {v: fixed(k) for v, k in world.observed.items() if k is not None and v is not variable}
+    seen = world.fixed_evidence(but=step.scope)
     truth = Value((world.message(*head.parts[1:3]),), int(evaluation.reading.messages_are_logs))
     old, new = world.arithmetic.in_logs([truth, bound(evaluation.value(value), step.scope).at(seen)])
     stated = evaluation.position(head.parts[3][0], variable) if head.parts[3] else positions_of(variable)

@@ -7,12 +7,12 @@ from itertools import islice
 
 from fgsym.check.deciding import numbers
 from fgsym.check.deciding.evaluation import Evaluation
-from fgsym.check.deciding.expressions import TOTALS, Reading
+from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import Judge, attempt, is_literal
 from fgsym.check.deciding.values import total
 from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.claims import Claim
-from fgsym.check.reading.vocabulary import Node, walk
+from fgsym.check.reading.vocabulary import TOTALS, Node, walk
 
 _MOST_ROOTS = 12
 # Evaluates the left side of a claim in some world with a mistake put in.

@@ -5,12 +5,11 @@ from dataclasses import replace
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import Judge
-from fgsym.check.deciding.maximisers import is_about_states
+from fgsym.check.deciding.maximisers import claims_states
 from fgsym.check.deciding.numbers import is_defined
 from fgsym.check.deciding.worlds import World
 from fgsym.check.explaining.case import is_quantity
 from fgsym.check.reading.claims import Claim
-from fgsym.derive.solution import back_track
 from fgsym.forms.export import to_text
 from fgsym.forms.form import ONE, Form, Sum, power, product
 from fgsym.forms.polish import polished
@@ -27,10 +26,9 @@ _LONGEST = 200
 
 def correct_value(judge: Judge, claim: Claim, reading: Reading, refuting: World) -> Correct:
     """The true value of the side that the claim starts from, in SymPy's syntax, or the best states."""
-    if any(is_about_states(reading.shorthands, side) for side in (claim.left, claim.right)):
-        plan, values = refuting.run(refuting.question.evidence, maximise=True)
-        values.table(plan.total)
-        return {variable.name: variable.states[k] for variable, k in (back_track(plan, values) or {}).items()}
+    if claims_states(reading.shorthands, claim):
+        best = refuting.best_states(refuting.question.evidence) or {}
+        return {variable.name: variable.states[k] for variable, k in best.items()}
     if claim.previous is None and is_quantity(claim.right, refuting) and not is_quantity(claim.left, refuting):
         claim = replace(claim, left=claim.right, head=claim.right)
     # Where the evidence is a symbol, the value is that at the state which the witness has.

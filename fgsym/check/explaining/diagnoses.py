@@ -10,7 +10,7 @@ from fgsym.check.deciding import numbers
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import attempt, rounded_literals, significant_digits
-from fgsym.check.deciding.maximisers import Maximisers, is_about_states, is_best, is_target
+from fgsym.check.deciding.maximisers import Maximisers, claims_states, is_best, is_target
 from fgsym.check.deciding.values import total
 from fgsym.check.deciding.worlds import World
 from fgsym.check.explaining.case import Case, Diagnosis, has_decimals, is_quantity, is_total, roots_for
@@ -29,7 +29,7 @@ _SETTLED, _UNSETTLED = [0], range(1, 8)
 
 
 def diagnosis(case: Case) -> Diagnosis | None:
-    if any(is_about_states(case.reading.shorthands, side) for side in (case.written.left, case.written.right)):
+    if claims_states(case.reading.shorthands, case.written):
         return _wrong_maximiser(case)
     found = _rounded(case) or _wrong_calculation(case) or constant_factor(case)
     if not found and case.claim.relation == "=" and has_decimals(case.claim.right):

@@ -111,6 +111,5 @@ def _pieces(display: list[Token]) -> Iterator[_Piece]:
 
 
 def _chain(tokens: list[Token], qualifiers: list[list[Token]]) -> Chain:
-    cuts = [position for position, token in outermost(tokens) if is_sign(token, *RELATIONS)]
-    sides = [tokens[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(tokens)], strict=True)]
-    return Chain(sides, [tokens[cut] for cut in cuts], qualifiers)
+    relations = [token for _, token in outermost(tokens) if is_sign(token, *RELATIONS)]
+    return Chain(split(tokens, *RELATIONS), relations, qualifiers)

@@ -7,12 +7,12 @@ from fgsym.check.reading.chains import Chain
 from fgsym.check.reading.parser import parse
 from fgsym.check.reading.shorthands import Shorthands, key_of_call, written_state
 from fgsym.check.reading.tokens import is_sign, outermost, split
-from fgsym.check.reading.vocabulary import Node, Vocabulary, key_of, node
+from fgsym.check.reading.vocabulary import PROBABILITIES, TOTALS, Node, Vocabulary, key_of, node
 from fgsym.errors import FgsymError, InputError
 
 _POINTERS = ("ϕ", "B", "ζ", "ψ")
 # A left side that starts so is meant as a probability, a message or Z, however it goes on.
-_RESERVED = ("p", "P", "Pr", "Prob", "μ", "Z", "Ω", "Ξ")
+_RESERVED = (*PROBABILITIES, "μ", *TOTALS)
 
 
 class Definitions:

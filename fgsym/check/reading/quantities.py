@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fgsym.check.reading.cursor import Cursor
 from fgsym.check.reading.lists import written_out
 from fgsym.check.reading.tokens import COMPARISONS, Token, is_sign, spelling, split
-from fgsym.check.reading.vocabulary import Node, Vocabulary, key_of, node
+from fgsym.check.reading.vocabulary import PROBABILITIES, TOTALS, Node, Vocabulary, key_of, node
 from fgsym.errors import InputError
 from fgsym.formats.functions import FUNCTIONS
 
@@ -15,7 +15,6 @@ FUNCTION_NAMES = {
 }
 FUNCTION_NAMES |= {"ln": "log", "artanh": "atanh", "arctanh": "atanh"}
 _GREEK_FUNCTIONS = {"Γ": "gamma", "Φ": "Phi"}
-_PROBABILITIES = {"p", "P", "Pr", "Prob"}
 _MOMENTS = {
     "E": "mean",
     "Var": "variance",
@@ -54,7 +53,7 @@ class Quantities:
             return node("evidence")
         if (is_starred or decoration == "^") and vocabulary.is_variable(spelt):
             return node("best", vocabulary.find(spelt))
-        if is_starred and stem in ("Z", "Ω", "Ξ", "p", "P"):
+        if is_starred and stem in (*TOTALS, "p", "P"):
             return node("largest")
         if (is_starred or decoration == "^") and stem in ("x", r"\mathbfx") and not below:
             return node("maximiser")
@@ -173,7 +172,7 @@ class Quantities:
 
     def _is_probability(self, letter: str) -> bool:
         """π serves only where the model has taken both p and P."""
-        return letter in _PROBABILITIES or (letter == "π" and all(map(self._vocabulary.knows, "pP")))
+        return letter in PROBABILITIES or (letter == "π" and all(map(self._vocabulary.knows, "pP")))
 
     def _undeclared(self, spelt: str, stem: str, below: list[Token], inside: list[Token] | None) -> Node:
         cursor, vocabulary = self._cursor, self._vocabulary

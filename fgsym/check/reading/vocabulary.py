@@ -8,6 +8,8 @@ from fgsym.errors import InputError, listing
 from fgsym.model.graph import FactorGraph
 from fgsym.render.names import GREEK
 
+TOTALS = ("Z", "Ω", "Ξ")
+PROBABILITIES = ("p", "P", "Pr", "Prob")
 _VARIANTS = str.maketrans("ϵφϑςµ", "εϕθσμ")
 _LETTER_RUN = re.compile(r"[A-Za-z]+")
 
@@ -52,14 +54,13 @@ class Vocabulary:
 
     def __init__(self, graph: FactorGraph) -> None:
         self.graph = graph
-        self.declared = list(dict.fromkeys([*graph.variables, *graph.parameters, *graph.settings, *graph.factors]))
         self.labels = {label for variable in graph.variables.values() for label in variable.states}
         # The keys of shorthands, and of those among them that take arguments or name clusters.
         self.shorthands: set[str] = set()
         self.functions: set[str] = set()
         self.clusters: set[str] = set()
         self._by_key: dict[str, list[str]] = {}
-        for name in self.declared:
+        for name in graph.names:
             self._by_key.setdefault(key_of(name), []).append(name)
 
     def find(self, spelt: str) -> str | None:
