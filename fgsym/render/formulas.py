@@ -68,7 +68,7 @@ class Formulas:
         if not form:
             return row(NEGATIVE, maths.INFINITY)
         form = polished(self._probit(form))
-        outside = {b: k for b, k in form.powers.items() if is_exponential(b) or isinstance(b, Largest | Over)}
+        outside = {b: k for b, k in form.powers.items() if is_exponential(b) or _is_maximum(b)}
         exponent = joint_exponent(outside)
         terms = [self.expression(exponent, inline)] if exponent != 0 else []
         if (rest := form / Form(ONE.coefficient, outside)) != ONE:
@@ -271,6 +271,10 @@ def _as_written(expression: sympy.Expr) -> Form:
     if expression.is_Pow and expression.exp.is_Rational and expression.exp < 0:
         return power(expression.base**-expression.exp, -1)
     return power(expression)
+
+
+def _is_maximum(base: Base) -> bool:
+    return isinstance(base, Largest) or (isinstance(base, Over) and base.maximum)
 
 
 def _takes_bare_argument(base: Base) -> bool:

@@ -76,3 +76,10 @@ def test_normal_tails_print_as_phi_and_are_read_back(tail):
     assert r"\Phi(m/s)" in model.derive("x", {"y": 1}).latex()
     assert_round_trip(model, query="x", given={"y": 1})
     assert_round_trip(model, given={"y": 0}, map=True)
+
+
+@pytest.mark.parametrize("maximise", [False, True])
+def test_the_logarithm_of_a_sum_with_no_domain_is_not_a_maximum(maximise):
+    model = model_of("var x, y in {0, 1}\nvar u\nfactor f(x, u)\nfactor h(u)\nfactor g(x, y) = [[1, 2], [3, 5]]")
+    assert (r"\max" in model.derive("y", map=maximise).latex(binary="log-ratio")) == maximise
+    assert_round_trip(model, query="y", map=maximise)
