@@ -253,5 +253,5 @@ def clusters(terms: Terms) -> Iterator[Block]:
         if len(c.factors) > 1
     ]
     if products:
-        yield say("Each factor belongs to one cluster. Where a cluster has several, we name their product:")
+        yield say("Each factor on a cycle belongs to one cluster. Where a cluster has several, we name their product:")
         yield Display(products)
