@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 
 from fgsym.algebra.tables import Table
+from fgsym.families.density import Density
 from fgsym.forms.export import to_sympy
 from fgsym.forms.form import ONE, ZERO, Form, power, product
 from fgsym.forms.ring import Ring
@@ -35,7 +36,7 @@ def restrict(ring: Ring, factor: Factor, fixed: Mapping[Variable, int | None]) -
     entries = factor.forms[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]
     table = Table(tuple(variable for variable in factor.scope if variable not in known), entries)
     for variable in symbolic:
-        table = table.reduced(variable, partial(_selected, ring, variable))
+        table = table.reduced(variable, partial(_selected, ring, variable, any(other.space for other in kept)))
     return Table(kept, table.entries)
 
 
@@ -47,10 +48,25 @@ def indicator(ring: Ring, variable: Variable, position: int | None) -> Table:
     return Table((variable,), np.array(entries, object))
 
 
-def _selected(ring: Ring, variable: Variable, options: Sequence[Form]) -> Form:
+def likelihood(ring: Ring, variable: Variable) -> Table:
+    """A symbol for each state, as the entries of an array with the variable's name."""
+    entries = sympy.IndexedBase(variable.name, nonnegative=True)
+    return Table((variable,), np.array([ring.read(entries[k]) for k in range(variable.size)], object))
+
+
+def _selected(ring: Ring, variable: Variable, has_densities: bool, options: Sequence[Form]) -> Form:
     """The option at the variable's state, as one formula in its symbol."""
     if len(set(options)) == 1:
         return options[0]
+    if has_densities and any(isinstance(atom, Density) for option in options for atom in option.atoms()):
+        return ring.total(option * _is_at(ring, variable, position) for position, option in enumerate(options))
+    if has_densities and all(options):
+        # Powers keep a conjugate prior conjugate, where a sum would make it a mixture.
+        exponents = (ring.write(_is_at(ring, variable, position)) for position in range(variable.size))
+        if variable.values == (0, 1):
+            ring.bounds[symbol(variable)] = Fraction(0), Fraction(1)
+            exponents = (x for x in (1 - symbol(variable), symbol(variable)))
+        return product(ring.read(to_sympy(option) ** k) for option, k in zip(options, exponents, strict=True))
     if variable.values and set(variable.values) == {0, 1} and all(options):
         y = symbol(variable)
         exponents = (y if value else 1 - y for value in variable.values)

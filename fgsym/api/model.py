@@ -23,6 +23,7 @@ from fgsym.check.checker import Checker, check_file, check_text
 from fgsym.check.reading.from_sympy import from_sympy
 from fgsym.check.report import Report
 from fgsym.codegen import module
+from fgsym.derive.program import generate
 from fgsym.derive.solution import Solution
 from fgsym.errors import InputError, unknown
 from fgsym.formats import read_model
@@ -227,7 +228,7 @@ class Model:
     ) -> ModuleType:
         """The module that `fgsym codegen` would write, with no file. Its text is in `source`."""
         question = _question(query, given, order, max_cost).at_run_time(names_of(observe), names_of(soft))
-        return module.load(module.generate(self._graph, question))
+        return module.load(generate(self._graph, question))
 
     def check(
         self, claims: Any, given: Evidence = None, *, map: bool = False, seconds: float = limits.CLAIM_SECONDS

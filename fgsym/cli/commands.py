@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from fgsym.codegen.module import generate
+from fgsym.derive.program import generate
 from fgsym.derive.solution import Solution
 from fgsym.errors import InputError, Place
 from fgsym.files import replace_file

@@ -67,7 +67,7 @@ class FormulaPrinter(NumPyPrinter):
         if not form:
             return "-np.inf"
         form = self._with_positive_sums(form)
-        safe = {b: k for b, k in form.powers.items() if is_nonnegative(self._ring, power(b))}
+        safe = {b: k for b, k in form.powers.items() if self._is_safe(b)}
         rest = form / Form(abs(form.coefficient), safe)
         exponent = joint_exponent(safe)
         terms = [self._text(exponent)] if exponent != 0 else []
@@ -77,6 +77,13 @@ class FormulaPrinter(NumPyPrinter):
         if abs(form.coefficient) != 1:
             terms.append(repr(log_of_number(Form(abs(form.coefficient), {}))))
         return self._joined(terms).replace("+ -", "- ") or "0.0"
+
+    def _is_safe(self, base: Base) -> bool:
+        """Whether a base has a logarithm."""
+        return is_nonnegative(self._ring, power(base))
+
+    def _has_logarithm(self, form: Form) -> bool:
+        return is_nonnegative(self._ring, form) or (form.coefficient > 0 and all(map(self._is_safe, form.powers)))
 
     def _with_positive_sums(self, form: Form) -> Form:
         for base, k in form.powers.items():
@@ -92,8 +99,8 @@ class FormulaPrinter(NumPyPrinter):
                 atom := to_sympy(Form(ONE.coefficient, other.powers)), sympy.erf
             ):
                 return f"special(log_erfc, {self._text(atom.args[0] * -int(other.coefficient))})"
-        added = [part for part in base.parts if is_nonnegative(self._ring, part)]
-        taken = [-part for part in base.parts if part not in added and is_nonnegative(self._ring, -part)]
+        added = [part for part in base.parts if self._has_logarithm(part)]
+        taken = [-part for part in base.parts if part not in added and self._has_logarithm(-part)]
         if not added or len(added + taken) < len(base.parts) or len(base.parts) > _MOST_IN_LOGS:
             return None
         first, *second = (

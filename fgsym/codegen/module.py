@@ -10,7 +10,7 @@ from types import ModuleType
 from fgsym import limits
 from fgsym.codegen.arrays import Array, Emitter
 from fgsym.codegen.runtime import helpers_for
-from fgsym.codegen.signature import Signature, state_literals, value_literals
+from fgsym.codegen.signature import Declarations, Signature, state_literals, value_literals
 from fgsym.codegen.source import WIDTH, Statement, needed, string, tuple_of, wrapped
 from fgsym.codegen.sweeps import MaxSweep, SumSweep
 from fgsym.codegen.tables import Tables
@@ -30,7 +30,7 @@ _IMPORTS = {
     "import": ["math"],
     "from collections.abc import": ["Callable", "Mapping"],
     "from dataclasses import": ["dataclass", "field"],
-    "from functools import": ["cache"],
+    "from functools import": ["cache", "partial"],
     "from typing import": ["Any"],
 }
 
@@ -49,17 +49,15 @@ def numeric_plan(graph: FactorGraph, question: Question, through_evidence: bool 
     for variable in graph.variables.values():
         if not variable.is_finite:
             raise InputError(f"numbers need a domain for every variable, and '{variable.name}' has none")
+    if unsized := [parameter for parameter in graph.parameters.values() if not parameter.is_sized]:
+        raise InputError(f"the sizes of '{unsized[0].name}' need values, which --set gives")
     return Plan(graph, question, limits.NUMERIC_COST, through_evidence)
 
 
 def generate(graph: FactorGraph, question: Question, templates: Path | None = None) -> str:
-    """The source of a module. Evidence with no state is that which arrives at run time."""
-    if question.messages:
-        raise InputError("generated code gives marginals, log Z and the maximum, but no single messages")
+    """The source of the module for a model whose variables are all finite."""
     plan = numeric_plan(graph, replace(question, maximise=False))
     run_time = [variable for variable, position in plan.observed.items() if position is None]
-    if seen := [variable.name for query in plan.queries for variable in query if variable in run_time]:
-        raise InputError(f"'{seen[0]}' is observed at run time, so it has no marginal to compute")
     emitter = Emitter(list(graph.variables.values()), run_time)
     tables = Tables(plan, emitter)
     signature = Signature(plan, emitter, tables)
@@ -87,7 +85,7 @@ def generate(graph: FactorGraph, question: Question, templates: Path | None = No
     code = fill(
         "code/functions.py.jinja",
         templates,
-        states=[_entry(variable.name, state_literals(variable)) for variable in graph.variables.values()],
+        states=[dictionary_entry(variable.name, state_literals(variable)) for variable in graph.variables.values()],
         signature=signature,
         constants=[line for statement in constants if statement.is_constant for line in statement.lines(used)],
         starts=Statement(("STARTS",), f"np.array({starts[:-1]})", True).lines({"STARTS"}),
@@ -96,6 +94,11 @@ def generate(graph: FactorGraph, question: Question, templates: Path | None = No
         assignment=[_decoded(variable, row) for row, variable in enumerate(decoded)],
         **{name: _function(emitter, signature, ending) for name, ending in endings.items()},
     )
+    return assembled(code, signature, templates)
+
+
+def assembled(code: str, signature: Declarations, templates: Path | None) -> str:
+    """A module's own code, after its documentation and the helpers that it needs."""
     helpers, names = helpers_for(re.sub(r'""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*', "", code, flags=re.DOTALL))
     imports = [
         f"{head} {', '.join(found)}" for head, own in _IMPORTS.items() if (found := [n for n in own if n in names])
@@ -139,7 +142,7 @@ def _function(emitter: Emitter, signature: Signature, ending: Statement) -> Func
     )
 
 
-def _entry(name: str, code: str, indent: str = "    ") -> str:
+def dictionary_entry(name: str, code: str, indent: str = "    ") -> str:
     """One entry of a dictionary, on as many lines as it needs."""
     if len(line := f"{indent}{string(name)}: {code},") <= WIDTH:
         return line
@@ -150,9 +153,9 @@ def _marginal(query: Sequence[Variable], start: int) -> str:
     code = f"table[..., {start}:{start + entries(query)}]"
     if len(query) > 1:
         code += f".reshape(*batch, {', '.join(str(variable.size) for variable in query)})"
-    return _entry(",".join(variable.name for variable in query), code, " " * 8)
+    return dictionary_entry(",".join(variable.name for variable in query), code, " " * 8)
 
 
 def _decoded(variable: Variable, row: int) -> str:
     values = value_literals(variable)
-    return _entry(variable.name, f"np.take({values}, states[{row}])" if values else f"states[{row}]", " " * 8)
+    return dictionary_entry(variable.name, f"np.take({values}, states[{row}])" if values else f"states[{row}]", " " * 8)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -17,42 +18,58 @@ from fgsym.plan.plan import Plan
 if TYPE_CHECKING:
     from fgsym.model.parameters import Parameter
 
-_NONNEGATIVE = '"[0, inf)"'
+NONNEGATIVE = '"[0, inf)"'
 
 
-class Signature:
-    """The evidence and the parameters, in the order in which sweeps receive them."""
+class Declarations:
+    """The code that checks each piece of evidence and each parameter, and the words that document them."""
 
-    def __init__(self, plan: Plan, emitter: Emitter, tables: Tables) -> None:
+    def __init__(self) -> None:
         self.evidence: list[str] = []
         self.parameters: list[str] = []
         self.documentation: list[str] = []
+
+    def add(self, checks: list[str], name: str, check: str, shape: Sequence[object], what: str) -> None:
+        checks.append("\n".join(wrapped(f"{string(name)}: {check},", WIDTH, " " * 8)))
+        argument = "evidence" if checks is self.evidence else "params"
+        line = f'{argument}["{_harmless(name)}"]: {_harmless(what)}, of shape ({_harmless(", ".join(["*batch", *map(str, shape)]))})'
+        self.documentation += textwrap.wrap(line, WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+
+def _harmless(text: str) -> str:
+    """A docstring shows a text's literal, less anything that could end or escape it."""
+    return string(text)[1:-1].replace("\\", "?").replace('"', "?")
+
+
+class Signature(Declarations):
+    """The evidence and the parameters, in the order in which sweeps receive them."""
+
+    def __init__(self, plan: Plan, emitter: Emitter, tables: Tables) -> None:
+        super().__init__()
         # The name of each input inside a sweep, with a note of its shape.
         self.locals: list[tuple[str, str]] = []
         for variable, local in emitter.evidence.items():
-            values = value_literals(variable)
-            check = f"Observed(STATES[{string(variable.name)}]{f', {values}' if values else ''})"
-            self._add(self.evidence, variable.name, local, check, (), "an observed state")
+            self._add(self.evidence, variable.name, local, observed_check(variable), (), "an observed state")
         for variable, local in tables.soft.items():
             shape: tuple[int, ...] = (variable.size,)
-            self._add(self.evidence, variable.name, local, f"Numbers({shape}, {_NONNEGATIVE})", shape, "a likelihood")
+            self._add(self.evidence, variable.name, local, f"Numbers({shape}, {NONNEGATIVE})", shape, "a likelihood")
         for name, local in tables.parameters.items():
             parameter = plan.graph.parameters[name]
-            self._add(self.parameters, name, local, _check(parameter), parameter.shape, f"in {parameter.domain}")
+            self._add(self.parameters, name, local, numbers_check(parameter), parameter.shape, f"in {parameter.domain}")
         for factor, local in tables.abstract.items():
             shape = tuple(variable.size for variable in written_axes(factor))
             rows = f", unit_rows={list(np.ndindex(shape[:-1]))}" if factor.sums_to_one else ""
             name = factor.name if factor.name not in tables.parameters else f"{factor.name}()"
-            self._add(self.parameters, name, local, f"Numbers({shape}, {_NONNEGATIVE}{rows})", shape, "a table")
+            self._add(self.parameters, name, local, f"Numbers({shape}, {NONNEGATIVE}{rows})", shape, "a table")
 
     def _add(self, checks: list[str], name: str, local: str, check: str, shape: tuple[int, ...], what: str) -> None:
-        checks.append("\n".join(wrapped(f"{string(name)}: {check},", WIDTH, " " * 8)))
+        self.add(checks, name, check, shape, what)
         self.locals.append((local, f"({', '.join([*map(str, shape), 'row'])})"))
-        argument = "evidence" if checks is self.evidence else "params"
-        # A docstring shows a name's literal, less anything that could end or escape it.
-        shown = string(name)[1:-1].replace("\\", "?").replace('"', "?")
-        line = f'{argument}["{shown}"]: {what}, of shape ({", ".join(["*batch", *map(str, shape)])})'
-        self.documentation += textwrap.wrap(line, WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+
+def observed_check(variable: Variable) -> str:
+    values = value_literals(variable)
+    return f"Observed(STATES[{string(variable.name)}]{f', {values}' if values else ''})"
 
 
 def _number(value: Fraction) -> int | float:
@@ -72,12 +89,14 @@ def value_literals(variable: Variable) -> str | None:
     return tuple_of(map(_number, variable.values))
 
 
-def _check(parameter: Parameter) -> str:
+def numbers_check(parameter: Parameter) -> str:
     domain = parameter.domain
     interval = f"{'[('[bool(domain.low_open)]}{float(domain.low)}, {float(domain.high)}{'])'[bool(domain.high_open)]}"
     options = {
         "integer": domain.integer,
         "choices": tuple(map(float, domain.choices)),
         "unit_rows": sorted(parameter.unit_rows),
+        "covariance": domain.covariance,
     }
-    return f'Numbers({parameter.shape}, "{interval}"{"".join(f", {k}={v}" for k, v in options.items() if v)})'
+    shape = tuple(int(size) if size.is_Integer else None for size in parameter.sizes)
+    return f'Numbers({shape}, "{interval}"{"".join(f", {k}={v}" for k, v in options.items() if v)})'

@@ -21,7 +21,7 @@ _SEPARATORS = re.compile(r"[^a-z0-9]+")
 _WORD = re.compile(r"(?<![\w.\"])[A-Za-z_]\w*")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _TEMPLATE_NAMES = """np math rows inputs batch evidence params table beliefs states best every marginals log_partition
-    most_probable sum_product sum_inward max_sum cache field dataclass l o i"""
+    most_probable sum_product sum_inward max_sum cache field dataclass l o i at check result partial"""
 
 
 def words(name: str) -> str:

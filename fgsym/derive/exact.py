@@ -2,15 +2,28 @@
 
 from collections import Counter
 from collections.abc import Container, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
+import numpy as np
 import sympy
 
-from fgsym.algebra.definitions import Definitions
-from fgsym.algebra.evidence import indicator, restrict
+from fgsym.algebra.evidence import indicator, likelihood, restrict
 from fgsym.algebra.semirings import Semiring
 from fgsym.algebra.tables import Table, multiply
+from fgsym.derive.peaks import Option, best_value, options
+from fgsym.errors import FgsymError
+from fgsym.families.spaces import Space
+from fgsym.forms.atoms import unsolved
+from fgsym.forms.definitions import Definitions
 from fgsym.forms.form import Form, common_factor, power, product
 from fgsym.forms.ordering import first_largest
+from fgsym.forms.powers import combined, shared_gammas
+from fgsym.integrals.naming import named, recognised
+from fgsym.integrals.points import observed_at
+from fgsym.integrals.summaries import Summary, summary
+from fgsym.integrals.work import Work
 from fgsym.model.factors import symbol
 from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.variables import Variable
@@ -24,20 +37,28 @@ _MOST_FACTORS_IN_SMALL_MODEL = 12
 
 def definitions_for(graph: FactorGraph, observed: Container[Variable], longest: float | None = None) -> Definitions:
     """An empty list of definitions, whose names will clash with none of the model's."""
-    abstract = {symbol(v) for v in graph.variables.values() if not v.is_finite and v not in observed}
+    abstract = {symbol(v) for v in graph.variables.values() if v.is_abstract and v not in observed}
     labels = (label for variable in graph.variables.values() if not variable.values for label in variable.states)
     names = {*graph.names, *labels}
     usual = _LONGEST_IN_LARGE_MODEL if len(graph.factors) > _MOST_FACTORS_IN_SMALL_MODEL else _LONGEST_FORM
-    return Definitions(graph.ring, names, abstract, longest or usual)
+    hidden = (v.name for v in graph.variables.values() if v.space and v not in observed)
+    return Definitions(graph.ring, names, abstract, longest or usual, hidden)
 
 
 class ExactValues:
     """Computes each step once, when it is first needed."""
 
-    def __init__(self, plan: Plan, definitions: Definitions, expand: bool) -> None:
+    def __init__(self, plan: Plan, definitions: Definitions, expand: bool, names_parts: bool = True) -> None:
         self._plan, self._definitions, self._expand = plan, definitions, expand
         self._ring = plan.graph.ring
-        self._semiring = Semiring(self._ring, plan.question.maximise)
+        hidden = (name for name in plan.graph.spaces if name not in plan.question.evidence)
+        self.work = Work(
+            self._ring, hidden, definitions if names_parts and not expand else None, plan.question.maximise
+        )
+        self._semiring = Semiring(self.work)
+        # The identities that each step rests on.
+        self.identities: dict[Step | Normalise, list[str]] = {}
+        self._summaries: dict[Contract, Summary] = {}
         self._tables: dict[Step, Table] = {}
         # What each step maximised each of its variables over.
         self._scores: dict[Step, list[tuple[Variable, Table]]] = {}
@@ -46,8 +67,29 @@ class ExactValues:
         """The value of a step, over the whole of its scope."""
         return self._shown(self._value(step).over(step.scope))
 
+    def summary(self, step: Normalise) -> Summary | None:
+        """That of a marginal of one variable with an infinite domain."""
+        if len(step.scope) != 1 or not (space := step.scope[0].space):
+            return None
+        if step.belief not in self._summaries:
+            belief, total = self._value(step.belief).entries[()], self._total(step)
+            self.work.identities = {}
+            self._summaries[step.belief] = summary(self.work, belief, total, space)
+            self.identities[step] = list(dict.fromkeys([*self.identities[step.belief], *self.work.identities]))
+        return self._summaries[step.belief]
+
+    def _total(self, step: Normalise) -> Form:
+        return product(self._value(total).entries[()] for total in step.totals)
+
     def marginal(self, step: Normalise) -> Entries:
+        if found := self.summary(step):
+            return self._shown(Table.constant(found.density))
         belief = self._value(step.belief).over(step.scope)
+        if any(variable.space for variable in step.scope):
+            return self._shown(belief.map(lambda entry: self._divided(entry, self._total(step))))
+        if self.work.hidden:
+            alike = shared_gammas(self._ring, list(belief.entries.flat))
+            belief = Table(belief.variables, np.array(alike, object).reshape(belief.entries.shape))
         # A factor of every entry cancels at once, unless it may depend on a variable that has no domain.
         common = common_factor(belief.entries.flat if belief.axes == belief.variables else ())
         reduced = own = belief.map(lambda entry: entry / common)
@@ -56,13 +98,27 @@ class ExactValues:
         totals = [own.entries[()]]
         if belief.axes != belief.variables or (not self._expand and self._definitions.forms.keys() & totals[0].atoms()):
             # Names and written sums can hide what the model's own total shows plainly, as when it is 1.
-            totals.insert(0, product(self._value(total).entries[()] for total in step.totals) / common)
+            totals.insert(0, self._total(step) / common)
         total = self._definitions.shortened(min(totals, key=lambda form: form.size))
-        return self._shown(reduced.map(lambda entry: self._ring.divide(entry, total)))
+        return self._shown(reduced.map(lambda entry: self._divided(entry, total)))
+
+    def _divided(self, entry: Form, total: Form) -> Form:
+        quotient = self._ring.divide(entry, total)
+        return combined(self._ring, quotient) if self.work.hidden else quotient
+
+    def choices(self, step: Step) -> list[tuple[Variable, list[Option]]]:
+        """The variables that a step maximised over, last first, each with the values that it may have picked."""
+        return [(variable, options(variable, scores)) for variable, scores in reversed(self._scores.get(step, []))]
 
     def best_states(self, step: Step, given: Mapping[Variable, int]) -> dict[Variable, int] | None:
         """The states that a step's maximum picks, given those of its scope, if they are best for all parameters."""
-        chosen: dict[Variable, int] = {}
+        chosen: dict[Variable, Any] = {}
+        if self.work.hidden and not any(variable.is_abstract for variable in self._plan.graph.variables.values()):
+            for variable, offered in self.choices(step):
+                chosen[variable] = best_value(self.work, offered, {**given, **chosen})
+                if chosen[variable] is None:
+                    return None
+            return chosen
         for variable, scores in reversed(self._scores.get(step, [])):
             if not all(other.is_finite for other in (variable, *scores.variables)):
                 return None
@@ -84,23 +140,84 @@ class ExactValues:
 
     def _value(self, target: Step) -> Table:
         for step in in_order([target], self._tables):
+            self.work.identities = {}
             if isinstance(step, Restrict):
-                fixed = {v: self._plan.observed[v] for v in step.factor.scope if v not in step.scope}
-                self._tables[step] = restrict(self._ring, step.factor, fixed).map(self._named_if_chosen)
+                self._tables[step] = self._restricted(step)
+            elif isinstance(step, Observe) and step.is_soft:
+                self._tables[step] = likelihood(self._ring, step.variable)
             elif isinstance(step, Observe):
                 self._tables[step] = indicator(self._ring, step.variable, self._plan.observed[step.variable])
             else:
-                self._tables[step] = self._contract(step).map(self._definitions.shortened)
+                self._tables[step] = self._named(step, self._contract(step)).map(self._definitions.shortened)
+            self.identities[step] = list(self.work.identities)
         return self._tables[target]
+
+    def _restricted(self, step: Restrict) -> Table:
+        factor, plan = step.factor, self._plan
+        fixed = {v: plan.observed[v] for v in factor.scope if v not in step.scope}
+        table = restrict(self._ring, factor, fixed)
+        if not (spaces := [v.space for v in factor.scope if v.space]):
+            return table.map(self._named_if_chosen)
+        # A Gaussian is read as a density of the child, or of what is observed, or else of the last argument.
+        spaces.sort(
+            key=lambda space: (
+                factor.is_conditional and space is factor.scope[0].space,
+                space.name in plan.question.evidence,
+            )
+        )
+        table = table.map(lambda form: recognised(self.work, form, spaces[::-1]))
+        for variable in (variable for variable in fixed if variable in plan.values):
+            table = table.map(partial(observed_at, self.work, variable.space, plan.values[variable]))
+        return table
+
+    def _named(self, step: Contract, table: Table) -> Table:
+        """A function of one variable with an infinite domain, as a named density wherever it is one."""
+        spaces = [variable.space for variable in step.scope if variable.space]
+        if len(spaces) != 1 or spaces[0].name not in self.work.hidden or not (step.summed or step.operands[1:]):
+            return table.map(partial(combined, self._ring)) if self._plan.graph.spaces else table
+        return table.map(lambda form: form and named(self.work, combined(self._ring, form), spaces[0]))
 
     def _contract(self, step: Contract) -> Table:
         """Eliminate one variable at a time, from the product of only those tables that hold it."""
         tables = [self._tables[operand] for operand in step.operands]
         uses = Counter(variable for table in tables for variable in table.variables)
-        for variable in sorted(step.summed, key=uses.__getitem__, reverse=True)[::-1]:
-            bucket = multiply(table for table in tables if variable in table.variables)
+        waiting = sorted(
+            step.summed, key=lambda v: (not v.space, v.space and _is_bounded(v.space), uses[v]), reverse=True
+        )[::-1]
+        while waiting:
+            variable, bucket, eliminated = self._next(tables, waiting)
+            waiting.remove(variable)
             if self._semiring.maximise:
-                self._scores.setdefault(step, []).append((variable, bucket))
-            eliminated = self._semiring.eliminate(bucket, variable).map(self._definitions.shortened)
-            tables = [*(table for table in tables if variable not in table.variables), eliminated]
+                scores = (
+                    self._semiring.peaks(bucket, variable)
+                    if variable.space
+                    else bucket.over(list(dict.fromkeys([*bucket.variables, variable])))
+                )
+                self._scores.setdefault(step, []).append((variable, scores))
+            tables = [
+                *(table for table in tables if variable not in table.variables),
+                eliminated.map(self._definitions.shortened),
+            ]
         return multiply(tables)
+
+    def _next(self, tables: list[Table], waiting: list[Variable]) -> tuple[Variable, Table, Table]:
+        """A variable, the product that holds it and its elimination. Of several integrals, one with a closed form."""
+
+        def eliminated(variable: Variable) -> tuple[Variable, Table, Table]:
+            bucket = multiply(table for table in tables if variable in table.variables)
+            return variable, bucket, self._semiring.eliminate(bucket, variable)
+
+        infinite, cited = [variable for variable in waiting if variable.space], self.work.identities
+        with self.work.searching(False):
+            for variable in infinite if len(infinite) > 1 else ():
+                self.work.identities = dict(cited)
+                with suppress(FgsymError):
+                    found = eliminated(variable)
+                    if not any(unsolved(form) for form in found[2].entries.flat):
+                        return found
+        self.work.identities = cited
+        return eliminated(waiting[0])
+
+
+def _is_bounded(space: Space) -> bool:
+    return space.kind in ("simplex", "covariances") or not (space.low.is_infinite and space.high.is_infinite)

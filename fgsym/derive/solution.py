@@ -6,14 +6,15 @@ The exact algebra is imported only where it is used, since a numeric network is 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, cast
 
 from fgsym import limits
 from fgsym.codegen.evaluate import NumericValues, Real
 from fgsym.codegen.module import numeric_plan
-from fgsym.errors import InputError
+from fgsym.errors import FgsymError, InputError
 from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
@@ -21,7 +22,8 @@ from fgsym.plan.question import Question
 from fgsym.plan.steps import Normalise, Step, in_order
 
 if TYPE_CHECKING:
-    from fgsym.algebra.definitions import Definitions
+    from fgsym.derive.exact import ExactValues
+    from fgsym.forms.definitions import Definitions
     from fgsym.forms.form import Form
 
 Entry: TypeAlias = "Form | Real"
@@ -56,6 +58,9 @@ class Solution:
         self.graph, self.question, self._expand = graph, question, expand
         # A numeric file stays numeric unless some evidence is a symbol.
         self.is_numeric = graph.is_numeric and None not in question.evidence.values() if numeric is None else numeric
+        # Integrals are always done exactly, and only their results are rounded.
+        self.rounds = self.is_numeric and bool(graph.spaces)
+        self.is_numeric &= not graph.spaces
         self.plan = self._plan(question)
         self.values = self._values(self.plan)
         self.total: Entry = self.values.table(self.plan.total)[()]
@@ -78,9 +83,35 @@ class Solution:
         plan = self._plan(replace(self.question, maximise=False, queries=(), messages=()))
         return self._values(plan).table(plan.total)[()]
 
+    @property
+    def finite_z(self) -> Entry | None:
+        """A maximum may have a closed form where Z has none, or is infinite."""
+        if not (self.question.maximise and self.graph.spaces):
+            return self.z
+        from fgsym.forms.atoms import unsolved
+
+        with suppress(FgsymError):
+            parts = [self.z, *self.definitions.used_by([self.z]).values()]  # type: ignore[list-item]
+            return None if any(map(unsolved, parts)) else self.z  # type: ignore[arg-type]
+        return None
+
+    @property
+    def exact(self) -> ExactValues:
+        """The values of a solution that is not numeric."""
+        return cast("ExactValues", self.values)
+
     @cached_property
     def assignment(self) -> dict[Variable, int] | None:
         return back_track(self.plan, self.values)
+
+    def work_out(self) -> None:
+        """Compute now every answer that was asked for."""
+        for marginal in self.plan.marginals.values():
+            self.values.marginal(marginal)
+        for message in self.plan.messages.values():
+            self.values.table(message)
+        if self.question.maximise:
+            _ = self.assignment
 
     def logarithm(self, entry: Entry) -> float | None:
         """The logarithm of an entry as a number, or None while it holds symbols."""

@@ -14,6 +14,8 @@ from fgsym import limits
 from fgsym.errors import FgsymError, InputError, unknown
 from fgsym.formats.functions import CONSTANTS, FUNCTIONS, bounded, literal, raised
 from fgsym.formats.syntax import place_of
+from fgsym.forms.atoms import mentions
+from fgsym.model.arrays import as_value
 from fgsym.model.factors import Assignment, state, symbol
 from fgsym.model.graph import FactorGraph
 from fgsym.model.parameters import describe_shape
@@ -94,6 +96,19 @@ class Evaluator:
             raise InputError(f"a whole number is needed, not {value}{hint}", place_of(node, self._file))
         return int(value)
 
+    def size(self, node: Node) -> sympy.Expr:
+        """The size of an array, which may be a formula in parameters."""
+        size = self.scalar(node)
+        if not (size.is_integer and size.free_symbols):
+            size = sympy.Integer(self.integer(node))
+        if size.is_nonpositive:
+            raise InputError(f"a size must be at least 1, not {size}", place_of(node, self._file))
+        return size
+
+    def whole(self, node: Node) -> Value:
+        """A scalar, a column or a matrix."""
+        return as_value(np.asarray(self.amount(node), object))
+
     def equals(self, variable: Variable, position: int, node: Node) -> sympy.Expr:
         """1 where an expression is worth this state of a variable, and 0 elsewhere."""
         own = state(variable, position) if variable.values else Label(variable.states[position], variable)
@@ -109,6 +124,9 @@ class Evaluator:
         if name in self._counters or name in graph.variables:
             self._varying_reads += 1
             return self._counters[name] if name in self._counters else self._variable(graph.variables[name])
+        if name in graph.parameters and not graph.parameters[name].is_sized:
+            unset = min(found for size in graph.parameters[name].sizes for found in mentions(size))
+            raise InputError(f"the size of '{name}' is needed here; give '{unset}' a value, as with --set {unset}=3")
         if name in graph.settings or name in graph.parameters:
             return (graph.settings[name] if name in graph.settings else graph.parameters[name].entries)[()]
         if any(name in variable.states for variable in self._scope):

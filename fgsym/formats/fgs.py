@@ -2,27 +2,24 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
-import sympy
 from lark import Token
 
-from fgsym import limits
 from fgsym.errors import InputError, Place, located, unknown
-from fgsym.formats.expressions import Evaluator, Node, names_in
-from fgsym.formats.functions import literal
+from fgsym.formats.domains import parameter_domain, variable_in
+from fgsym.formats.expressions import Evaluator, Node, Value, names_in
 from fgsym.formats.grammar import parse_model, parse_value
 from fgsym.formats.syntax import place_of
-from fgsym.model.distributions import CONTINUOUS, DISTRIBUTIONS
+from fgsym.formats.vectors import VectorEvaluator
+from fgsym.model.distributions import conditional_entries, spelt
 from fgsym.model.factors import Assignment, add_abstract_factor, add_factor, entry_table, table_as_written
 from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.networks import parent_graph, require_acyclic
-from fgsym.model.parameters import NAMED_DOMAINS, Domain, Parameter
+from fgsym.model.parameters import Domain, Parameter
 from fgsym.model.variables import Variable
 
 _NO_FAMILIES = "families of variables and factors are not supported; write each member out"
-_NO_CONTINUOUS = "a variable needs finitely many states, such as {no, yes} or 0..5, or no domain at all"
 
 
 def read(text: str, file: str, settings: Mapping[str, str]) -> FactorGraph:
@@ -49,16 +46,20 @@ class _Reader:
         self._file, self._settings = file, settings
 
     def _evaluator(self, scope: tuple[Variable, ...] = ()) -> Evaluator:
-        return Evaluator(self.graph, self._file, scope)
+        has_vectors = any(variable.space and variable.space.shape for variable in scope)
+        is_sized = all(parameter.is_sized for parameter in self.graph.parameters.values())
+        return (VectorEvaluator if has_vectors or (scope and not is_sized) else Evaluator)(
+            self.graph, self._file, scope
+        )
 
     def param(self, *parts: Node) -> None:
         *declarations, domain_node = parts
-        domain = self._domain(domain_node) if domain_node else Domain()
+        with located(domain_node and place_of(domain_node, self._file)):
+            domain = parameter_domain(self._evaluator(), domain_node) if domain_node else Domain()
         for name, *sizes in (declaration.children for declaration in declarations):
             with located(place_of(name, self._file)):
-                shape = tuple(map(self._evaluator().integer, sizes))
-                if any(size < 1 for size in shape):
-                    raise InputError(f"the sizes of '{name}' must be at least 1")
+                evaluator = self._evaluator()
+                shape = tuple(map(evaluator.integer if name in self._settings else evaluator.size, sizes))
                 parameter = Parameter.new(str(name), domain, shape)
                 if name in self._settings:
                     self.graph.require_new(parameter.name)
@@ -67,50 +68,17 @@ class _Reader:
                     self.graph.add_parameter(parameter)
 
     def _setting(self, name: str) -> Entries:
-        source, numbers_only = f"--set {name}", FactorGraph()
-        value = Evaluator(numbers_only, source).amount(parse_value(self._settings[name], source))
-        self.graph.uses_decimals |= numbers_only.uses_decimals
-        return np.array(value, object)
-
-    def _domain(self, node: Node) -> Domain:
-        with located(place_of(node, self._file)):
-            if node.data == "named":
-                name, *power = node.children
-                if name == "covariances" or power:
-                    raise InputError("domains of vectors and covariances are not supported")
-                if name not in NAMED_DOMAINS:
-                    raise unknown("domain", str(name), NAMED_DOMAINS)
-                return NAMED_DOMAINS[name]
-            if node.data == "domain":
-                opening, low, _, high, closing = node.children[0].children
-                low, high = map(self._evaluator().scalar, (low, high))
-                return Domain(low, high, opening == "(" or low.is_infinite, closing == ")" or high.is_infinite)
-            if node.data == "integers":
-                low, high = (sympy.Integer(self._evaluator().integer(end)) for end in node.children)
-                return Domain(low, high, low_open=False, high_open=False, integer=True)
-            if not (values := Variable("the parameter", self._labels(node)).values):
-                raise InputError("the values of a parameter must be numbers")
-            choices = tuple(map(sympy.Rational, values))
-            closed = Domain(min(choices), max(choices), low_open=False, high_open=False)
-            return replace(closed, integer=all(choice.is_Integer for choice in choices), choices=choices)
+        value, has_decimals = read_value(self._settings[name], f"--set {name}")
+        self.graph.uses_decimals |= has_decimals
+        return value
 
     def var(self, *parts: Node) -> None:
         *declarations, domain = parts
-        names = self._names(declarations)
-        labels = self._labels(domain) if domain else None
-        for name in names:
+        for name in self._names(declarations):
+            with located(place_of(domain or name, self._file)):
+                variable = variable_in(self._evaluator(), str(name), domain) if domain else Variable(str(name))
             with located(place_of(name, self._file)):
-                self.graph.add_variable(Variable(str(name), labels))
-
-    def _labels(self, domain: Node) -> tuple[str, ...]:
-        with located(place_of(domain, self._file)):
-            if domain.data == "states":
-                return tuple(_label(*state.children) for state in domain.children)
-            if domain.data != "integers":
-                raise InputError(_NO_CONTINUOUS)
-            low, high = map(self._evaluator().integer, domain.children)
-            limits.require_within(high - low + 1, limits.STATES, "the number of states")
-            return tuple(map(str, range(low, high + 1)))
+                self.graph.add_variable(variable)
 
     def _names(self, declarations: list[Node]) -> list[Token]:
         for declaration in declarations:
@@ -150,45 +118,29 @@ class _Reader:
     def draw(self, declared: Node, distribution: Token, *arguments: Node) -> None:
         [child] = self._scope([declared])
         with located(place_of(distribution, self._file)):
-            nodes = _arguments(distribution, arguments)
-            if not child.is_finite:
-                raise InputError(f"'{child.name}' needs a domain to have a distribution")
+            given = [(str(x.children[0]) if x.children[1:] else None, x.children[-1]) for x in arguments]
+            spelling, nodes = spelt(str(distribution), given)
             parents = dict.fromkeys(name for node in nodes for name in names_in(node, self.graph.variables))
             if child.name in parents:
                 raise InputError(f"the distribution of '{child.name}' cannot depend on '{child.name}' itself")
             scope = (child, *self.graph.scope(list(parents)))
-            evaluator, rows = self._evaluator(scope), {}
+            evaluator = self._evaluator(scope)
 
-            def entry(assignment: Assignment) -> sympy.Expr:
-                if distribution == "Delta":
-                    return evaluator.at(assignment).equals(child, assignment[child], nodes[0])
-                if (given := tuple(assignment.values())[1:]) not in rows:
-                    rows[given] = DISTRIBUTIONS[distribution][0](child, *map(evaluator.at(assignment).amount, nodes))
-                return rows[given][assignment[child]]
+            def values(assignment: Assignment) -> list[Value]:
+                evaluator.at(assignment)
+                is_whole = child.space and distribution != "Dirichlet"
+                return list(map(evaluator.whole if is_whole else evaluator.amount, nodes))
 
-            add_factor(self.graph, f"p_{child.name}", scope, entry_table(scope, entry), is_conditional=True)
-
-
-def _label(*tokens: Token | None) -> str:
-    if len(tokens) == 1:
-        return str(tokens[0]).strip('"')
-    sign, digits, _, denominator = tokens
-    if denominator and literal(denominator) == 0:
-        raise InputError("division by zero")
-    return f"{'-' if sign and sign.type == 'MINUS' else ''}{digits}{f'/{denominator}' if denominator else ''}"
+            if distribution == "Delta" and child.is_finite:
+                entries = entry_table(scope, lambda at: evaluator.at(at).equals(child, at[child], nodes[0]))
+            else:
+                entries = conditional_entries(scope, str(distribution), spelling, values)
+            add_factor(self.graph, f"p_{child.name}", scope, entries, is_conditional=True)
 
 
-def _arguments(distribution: Token, arguments: tuple[Node, ...]) -> list[Node]:
-    """The arguments of a distribution in order, whether they were given by position or by name."""
-    if distribution in CONTINUOUS:
-        raise InputError(f"{distribution} is not supported: only distributions over finitely many states are")
-    if distribution != "Delta" and distribution not in DISTRIBUTIONS:
-        raise unknown("distribution", str(distribution), [*DISTRIBUTIONS, "Delta"])
-    names = ("value",) if distribution == "Delta" else DISTRIBUTIONS[distribution][1]
-    given = {
-        str(argument.children[0]) if len(argument.children) == 2 else name: argument.children[-1]
-        for name, argument in zip(names, arguments, strict=False)
-    }
-    if len(arguments) != len(names) or given.keys() != set(names):
-        raise InputError(f"write this distribution as {distribution}({', '.join(names)})")
-    return [given[name] for name in names]
+def read_value(text: str, source: str) -> tuple[Entries, bool]:
+    """The numbers that an option gives, and whether any of them is a decimal."""
+    numbers_only = FactorGraph()
+    return np.array(
+        Evaluator(numbers_only, source).amount(parse_value(text, source)), object
+    ), numbers_only.uses_decimals

@@ -1,12 +1,27 @@
 """Forms as sympy expressions, and as text in SymPy's syntax."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 
 import sympy
 from sympy.printing.str import StrPrinter
 
-from fgsym.forms.form import ONE, Base, Exponent, Form, Largest, Over, Sum
+from fgsym.forms.atoms import Atom, elementary
+from fgsym.forms.form import (
+    ONE,
+    Base,
+    Exponent,
+    Form,
+    Largest,
+    Over,
+    Sum,
+    Written,
+    common_factor,
+    number,
+    power,
+    product,
+)
 from fgsym.forms.polynomials import is_exponential, reading_order
 
 
@@ -55,6 +70,8 @@ def ordered_factors(form: Form) -> list[tuple[Base, Exponent]]:
 
 def ordered_terms(base: Sum) -> list[Form]:
     """The terms of a sum in the order of print: a positive number first, and never a minus sign."""
+    if isinstance(base, Written):
+        return list(base.parts)
     terms = sorted(base.parts, key=lambda term: not (term.is_number and term.coefficient > 0))
     first = next((term for term in terms if term.coefficient > 0), terms[0])
     return [first, *(term for term in terms if term is not first)]
@@ -65,6 +82,35 @@ def to_sympy(form: Form) -> sympy.Expr:
     rest = sympy.Mul(*(_base_to_sympy(base) ** sympy.Rational(k) for base, k in ordered_factors(form)))
     # Left to itself, sympy would turn 3*(1 - p) into 3 - 3*p.
     return sympy.Mul(coefficient, rest, evaluate=False) if rest.is_Add and coefficient != 1 else coefficient * rest
+
+
+def as_written(expression: sympy.Expr, naturally: bool = False) -> Form:
+    """An expression as a form for showing, with nothing simplified. Its sums may be ordered `naturally`."""
+    write = partial(as_written, naturally=naturally)
+    if expression.is_Rational:
+        return number(expression.p, expression.q)
+    if expression.is_Add:
+        terms = list(map(write, expression.as_ordered_terms()))
+        # (a + b)/2 is written so, and not as a/2 + b/2.
+        shared = common_factor(Form(term.coefficient, {}) for term in terms)
+        is_shared = shared.coefficient.q > 1 and all(term.coefficient.q == shared.coefficient.q for term in terms)
+        outer = number(1, int(shared.coefficient.q)) if is_shared else ONE
+        return outer * power((in_natural_order if naturally else Sum)(tuple(term / outer for term in terms)))
+    if expression.is_Mul:
+        return product(map(write, expression.args))
+    if expression.is_Pow and expression.exp.is_Integer:
+        return write(expression.base) ** int(expression.exp)
+    if expression.is_Pow and expression.exp.is_Rational and expression.exp < 0:
+        return power(expression.base**-expression.exp, -1)
+    return power(expression)
+
+
+def in_natural_order(terms: Sequence[Form]) -> Written:
+    """As in `m + K (y - m)`, `a + 1` and `1 + a b`: what is added before what is taken, and short before long."""
+    are_plain = all(term.size <= 1 for term in terms)
+    return Written(
+        tuple(sorted(terms, key=lambda term: (term.coefficient < 0, term.is_number == are_plain, term.size)))
+    )
 
 
 def _base_to_sympy(base: Base) -> sympy.Expr:
@@ -82,6 +128,9 @@ class _AtomPrinter(StrPrinter):
     def _print_Exp1(self, _: sympy.Expr) -> str:  # noqa: N802
         return "exp(1)"  # E may be one of the user's names
 
+    def _print_MatrixBase(self, matrix: sympy.MatrixBase) -> str:  # noqa: N802
+        return f"Matrix({self._print(matrix.tolist())})"
+
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:  # noqa: N802
         return symbol.name if symbol.name.isidentifier() else f"Symbol({symbol.name!r})"
 
@@ -89,8 +138,15 @@ class _AtomPrinter(StrPrinter):
 _ATOM_PRINTER = _AtomPrinter()
 
 
+def as_text(value: sympy.Expr) -> str:
+    """A scalar or a matrix in SymPy's syntax."""
+    return _ATOM_PRINTER.doprint(elementary(value))
+
+
 def to_text(form: Form) -> str:
     """The form in SymPy's syntax, with its terms and factors in the order of print."""
+    if any(atom.args and atom.has(Atom) for atom in form.atoms()):
+        return as_text(to_sympy(form))
     if form.coefficient == ONE.coefficient and list(form.powers.values()) == [1]:
         return _base_to_text(next(iter(form.powers)))
     numerator, denominator = abs(form.coefficient.p), form.coefficient.q

@@ -123,6 +123,10 @@ class Sum(Compound):
         return len(self.parts) == 2 and ONE in self.parts and any(part.coefficient < 0 for part in self.parts)
 
 
+class Written(Sum):
+    """A sum whose parts are already in the order of print."""
+
+
 class Largest(Compound):
     """The largest of its parts."""
 

@@ -105,7 +105,9 @@ def reading_order(base: Base) -> tuple[int, list[str | int]]:
     """A sort key that puts constants first, `x2` before `x10`, and sums last."""
     if isinstance(base, Compound):
         return 5 + (not isinstance(base, Sum)), []
-    if isinstance(base, sympy.Symbol):
+    if hasattr(base, "rank_in_print"):
+        rank, text = base.rank_in_print, str(base)
+    elif isinstance(base, sympy.Symbol):
         rank, text = 1, base.name
     elif base.is_Pow and base.exp.free_symbols:  # p**y comes just before (1 - p)**(1 - y)
         rank, text = 7, f"{sorted(map(str, base.base.free_symbols))} {base.base.is_Add} {base}"

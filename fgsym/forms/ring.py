@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from fractions import Fraction
 from itertools import product as pairs
 
@@ -9,6 +10,7 @@ import sympy
 
 from fgsym import limits
 from fgsym.errors import InputError
+from fgsym.forms.atoms import Atom
 from fgsym.forms.export import to_sympy
 from fgsym.forms.form import ONE, Base, Form, Sum, common_factor, number, power, product, written_sum
 from fgsym.forms.grouping import Grouping, Shares, spliced
@@ -27,6 +29,13 @@ class Ring:
     def __init__(self) -> None:
         self.bounds: dict[Base, Bounds] = {}
         self.relations: dict[Base, Form] = {}
+        # Bases that are never zero, atoms that reach neither of their bounds, and what else the model assumes to be
+        # positive (True) or not negative (False).
+        self.nonzero: set[Base] = set()
+        self.interior: set[Base] = set()
+        self.facts: dict[Form, bool] = {}
+        self.has_integrals = False
+        self.tidied: dict[sympy.Expr, sympy.Expr] = {}
         self._shares: dict[Base, Shares] = {}
         self._tidied: dict[Form, Form] = {}
         self._read: dict[sympy.Expr, Form] = {}
@@ -36,6 +45,16 @@ class Ring:
         self.bounds[atom] = low, high
         if low is not None and high is not None and 0 <= low < high <= 1:
             self._shares[atom] = Shares((atom,), Sum((ONE, -power(atom))))
+
+    def take_as_fact(self, form: Form, strictly: bool) -> None:
+        self.facts[form] = strictly or self.facts.get(form, False)
+        self._read.clear()
+
+    def copy(self) -> "Ring":
+        """A ring that knows what this one does, and keeps what it learns to itself."""
+        other = Ring()
+        vars(other).update({name: copy(known) for name, known in vars(self).items()})
+        return other
 
     def sum_to_one(self, atoms: Sequence[Base]) -> None:
         """Assume that some atoms are the probabilities of all the outcomes of one experiment."""
@@ -121,9 +140,18 @@ class Ring:
             self._read[expression] = self._convert(expression)
         return self._read[expression]
 
+    def write(self, form: Form) -> sympy.Expr:
+        """A form as a sympy expression, which reads back as the same form."""
+        expression = to_sympy(form)
+        if expression.args and not expression.is_Pow:
+            self._read[expression] = form
+        return expression
+
     def _convert(self, expression: sympy.Expr) -> Form:
         if expression.is_Rational:
             return number(expression.p, expression.q)
+        if isinstance(expression, Atom):
+            return expression.as_form(self)
         if expression.is_Add:
             constant, terms = expression.as_coeff_add()
             return self.total(map(self.read, (constant, *sorted(terms, key=sympy.default_sort_key))))
@@ -148,10 +176,14 @@ class Ring:
             return power(base, Fraction(exponent.p, exponent.q) if exponent.q > 1 else 1)
         return power(expression)
 
+    def _may_split(self, base: Base) -> bool:
+        """Where exponents are integrated, a sum with a subtraction stays whole, since its terms may hide its sign."""
+        return isinstance(base, Sum) and not (self.has_integrals and any(x.coefficient < 0 for x in _all_terms(base)))
+
     def exponential(self, argument: Form) -> Form:
         """exp of a form, as a product of powers of exp(monomial)."""
         terms = [argument]
-        if sums := [base for base, exponent in argument.powers.items() if isinstance(base, Sum) and exponent == 1]:
+        if sums := [base for base, exponent in argument.powers.items() if exponent == 1 and self._may_split(base)]:
             terms = [part * argument / power(sums[0]) for part in sums[0].parts]
         return product(
             power(
@@ -160,6 +192,13 @@ class Ring:
             )
             for term in terms
         )
+
+
+def _all_terms(base: Sum) -> list[Form]:
+    terms = list(base.parts)
+    for term in terms:
+        terms += [part for inner in term.powers if isinstance(inner, Sum) for part in inner.parts]
+    return terms
 
 
 def _awkwardness(form: Form) -> tuple[int, int]:

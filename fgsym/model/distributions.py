@@ -1,20 +1,27 @@
-"""The named distributions over finitely many states.
+"""The distributions that a model can name, as the entries of a conditional.
 
-Each takes the child and its arguments, and gives the probability of each of the child's states.
+One over finitely many states takes the child and its arguments, and gives the probability of each state.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import sympy
 
 from fgsym import limits
-from fgsym.errors import InputError
+from fgsym.errors import InputError, unknown
+from fgsym.families import FAMILIES
+from fgsym.forms.atoms import mentions
+from fgsym.model.arrays import as_value
+from fgsym.model.densities import density, relation
+from fgsym.model.factors import Assignment, entry_table
+from fgsym.model.graph import Entries
 from fgsym.model.parameters import describe_shape
 from fgsym.model.variables import Variable
 
-CONTINUOUS = ("Beta", "Dirichlet", "Exponential", "Gamma", "Normal", "Poisson", "Uniform", "Wishart")
+Argument = TypeVar("Argument")
+Spelling = tuple[str, ...]
 
 
 def bernoulli(child: Variable, p: Any) -> list[sympy.Expr]:
@@ -30,7 +37,10 @@ def binomial(child: Variable, n: Any, p: Any) -> list[sympy.Expr]:
     if isinstance(n, np.ndarray) or isinstance(p, np.ndarray):
         raise InputError("this distribution takes single numbers, not lists")
     if not (n.is_Integer and n >= 0):
-        raise InputError(f"the number of trials must be a known natural number, not {n}")
+        hint = f"; for any number of trials, declare '{child.name}' in naturals" * bool(
+            n.is_integer and not n.is_number
+        )
+        raise InputError(f"the number of trials must be a known natural number, not {n}{hint}")
     limits.require_within(int(n), limits.EXPONENT, "the number of trials")
     if child.values is None:
         raise InputError(f"Binomial needs numbers as the states of '{child.name}'")
@@ -47,9 +57,64 @@ def categorical(child: Variable, ps: Any) -> list[sympy.Expr]:
     return list(ps)
 
 
-# Each distribution, with the names of its arguments.
-DISTRIBUTIONS: dict[str, tuple[Callable[..., list[sympy.Expr]], tuple[str, ...]]] = {
-    "Bernoulli": (bernoulli, ("p",)),
-    "Binomial": (binomial, ("n", "p")),
-    "Categorical": (categorical, ("ps",)),
+_FINITE: dict[str, Callable[..., list[sympy.Expr]]] = {
+    "Bernoulli": bernoulli,
+    "Binomial": binomial,
+    "Categorical": categorical,
 }
+_FAMILIES = {family.__name__: family for family in FAMILIES if family.spellings}
+# The ways to write each distribution. An argument whose name ends in = has to be given by that name.
+SPELLINGS: dict[str, list[Spelling]] = {"Bernoulli": [("p",)], "Categorical": [("ps",)], "Delta": [("value",)]}
+SPELLINGS |= {name: list(family.spellings) for name, family in _FAMILIES.items()}
+
+
+def spelt(name: str, arguments: Sequence[tuple[str | None, Argument]]) -> tuple[Spelling, list[Argument]]:
+    """The spelling that some arguments fit, and those in its order. Each comes with the name that it was given by."""
+    if name not in SPELLINGS:
+        raise unknown("distribution", name, SPELLINGS)
+    for spelling in SPELLINGS[name]:
+        given = {
+            key or own.removesuffix("=") + "?" * own.endswith("="): x
+            for own, (key, x) in zip(spelling, arguments, strict=False)
+        }
+        if len(arguments) == len(spelling) and given.keys() == {own.rstrip("=") for own in spelling}:
+            return spelling, [given[own.rstrip("=")] for own in spelling]
+    ways = (f"{name}({', '.join(own + '...' * own.endswith('=') for own in spelling)})" for spelling in SPELLINGS[name])
+    raise InputError(f"write this distribution as {' or '.join(ways)}")
+
+
+def conditional_entries(
+    scope: Sequence[Variable], name: str, spelling: Spelling, arguments: Callable[[Assignment], list[Any]]
+) -> Entries:
+    """The table of a distribution, given its arguments at each assignment of its finite parents."""
+    child, rows = scope[0], {}
+    if child.is_abstract:
+        raise InputError(f"'{child.name}' needs a domain to have a distribution")
+
+    def entry(assignment: Assignment) -> sympy.Expr:
+        if child.space or name not in _FINITE:
+            return _density(child, name, spelling, arguments(assignment))
+        if (given := tuple(assignment.values())[1:]) not in rows:
+            rows[given] = _FINITE[name](child, *arguments(assignment))
+        return rows[given][assignment[child]]
+
+    return entry_table(scope, entry)
+
+
+def _density(child: Variable, name: str, spelling: Spelling, arguments: list[Any]) -> sympy.Expr:
+    if name == "Delta":
+        return relation(child, *arguments)
+    if name == "Categorical":
+        assert child.space
+        unset = min(mentions(child.space.low) | mentions(child.space.high), default=None)
+        hint = f"; give '{unset}' a value, as with --set {unset}=3" if unset else ""
+        raise InputError(f"Categorical needs a known number of states for '{child.name}'{hint}")
+    if name == "Bernoulli":
+        return _density(child, "Binomial", ("n", "p"), [sympy.S.One, *arguments])
+    family = _FAMILIES[name]
+    values = [as_value(x) if isinstance(x, np.ndarray) else x for x in arguments]
+    if any(isinstance(x, np.ndarray) or x.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo) for x in values):
+        raise InputError(f"the arguments of {name} must be finite numbers, vectors or matrices")
+    if any(own == "scale=" and x == 0 for own, x in zip(spelling, values, strict=True)):
+        raise InputError(f"{name} needs a positive scale")
+    return density(child, family, family.spellings[spelling](*values))

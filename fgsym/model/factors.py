@@ -15,8 +15,11 @@ from fgsym import limits
 from fgsym.errors import InputError
 from fgsym.forms.export import to_sympy, to_text
 from fgsym.forms.form import ONE, Form, number
+from fgsym.forms.matrices import Value, collapsed, substituted
 from fgsym.forms.ordering import is_nonnegative
 from fgsym.forms.polynomials import TooLargeError
+from fgsym.model.arrays import as_value
+from fgsym.model.densities import negative_place, require_distribution
 from fgsym.model.graph import Entries, Factor, FactorGraph
 from fgsym.model.parameters import describe_shape
 from fgsym.model.variables import Variable
@@ -28,7 +31,7 @@ _UNDEFINED = (sympy.nan, sympy.zoo, sympy.oo, -sympy.oo)
 
 
 def symbol(variable: Variable) -> sympy.Symbol:
-    return sympy.Symbol(variable.name)
+    return variable.space.symbol if variable.space else sympy.Symbol(variable.name)
 
 
 def state(variable: Variable, position: int, taken: Container[str] = ()) -> sympy.Expr:
@@ -55,7 +58,7 @@ def table_as_written(scope: Sequence[Variable], rows: Entries, is_conditional: b
     """A table from nested lists, in which a conditional has its child innermost."""
     order = [*scope[1:], scope[0]] if is_conditional else list(scope)
     if abstract := [variable.name for variable in order if not variable.is_finite]:
-        raise InputError(f"a table needs states for '{abstract[0]}', which has no domain")
+        raise InputError(f"a table needs states for '{abstract[0]}', which has no list of them")
     if rows.shape != (shape := tuple(variable.size for variable in order)):
         names = ", ".join(variable.name for variable in order)
         raise InputError(f"this is {describe_shape(rows.shape)}, but ({names}) needs {describe_shape(shape)}")
@@ -99,10 +102,12 @@ def add_factor(
 ) -> None:
     """Add a factor with these entries, unless one is negative or a conditional does not sum to one."""
     factor = Factor(name, scope, entries, is_conditional, is_conditional, formula)
-    if is_conditional and not scope[0].is_finite:
+    if is_conditional and scope[0].is_abstract:
         raise InputError(f"'{scope[0].name}' has no domain, so its conditional cannot be checked to sum to one")
     for index in np.ndindex(entries.shape):
-        if entries[index].has(*_UNDEFINED) or entries[index].is_extended_real is False:
+        if is_conditional and scope[0].space:
+            require_distribution(graph, scope[0], entries[index])
+        elif entries[index].has(*_UNDEFINED) or entries[index].is_extended_real is False:
             raise InputError(f"{_entry_name(factor, index)} is {entries[index]}, which is not a real number")
     if "pi" in graph.parameters and any(entry.has(sympy.pi) for entry in entries.flat):
         raise InputError(f"'{name}' holds the number π, which could not be told from the parameter 'pi'; rename that")
@@ -110,7 +115,9 @@ def add_factor(
     for index in np.ndindex(entries.shape):
         if (entry := factor.table[index]) and is_nonnegative(graph.ring, -entry):
             raise InputError(f"{_entry_name(factor, index)} is {to_text(entry)}, but a factor cannot be negative")
-    if is_conditional:
+        if place := negative_place(graph, scope, entry) if len(factor.axes) < len(scope) else None:
+            raise InputError(f"'{name}' is negative or not real at {place}; narrow the domain, or change the factor")
+    if is_conditional and scope[0].is_finite:
         for parents in np.ndindex(entries.shape[1:]):
             _require_unit_sum(graph, factor, parents, entries[:, *parents])
     graph.add_factor(factor)
@@ -118,25 +125,34 @@ def add_factor(
 
 def with_values(old: FactorGraph, settings: Mapping[str, Entries]) -> FactorGraph:
     """The graph with values for some parameters, and every factor checked again."""
-    graph = FactorGraph(dict(old.variables), settings={**old.settings, **settings}, uses_decimals=old.uses_decimals)
-    values: dict[sympy.Expr, sympy.Expr] = {}
+    graph = FactorGraph(settings={**old.settings, **settings}, uses_decimals=old.uses_decimals)
+    values = {name: as_value(entries) for name, entries in settings.items()}
     for name, parameter in old.parameters.items():
-        if name in settings:
-            values.update(zip(parameter.entries.flat, settings[name].flat, strict=True))
-        else:
-            graph.add_parameter(replace(parameter, unit_rows=set(parameter.unit_rows)))
+        if name not in settings:
+            graph.add_parameter(own := parameter.resized(values))
+            values |= {name: collapsed(own.matrix)} if own.sizes != parameter.sizes else {}
+    for name, variable in old.variables.items():
+        if variable.space and (space := variable.space.at(values)) != variable.space:
+            variable, values[name] = Variable(name, space=space), space.value
+        graph.add_variable(variable)
     for factor in old.factors.values():
-        formula = None if factor.formula is None else factor.formula.xreplace(values)
+        scope = graph.scope([variable.name for variable in factor.scope])
         if factor.digits is not None:
             graph.add_factor(factor)
         elif factor.is_abstract:
-            add_abstract_factor(graph, factor.name, factor.scope, factor.is_conditional, type(formula))
+            add_abstract_factor(graph, factor.name, scope, factor.is_conditional, type(factor.formula))
         else:
-            entries = each(factor.table, lambda form: to_sympy(form).xreplace(values))
-            # A formula that indexes an array by a variable has no meaning once the array is numbers.
-            is_stale = formula is not None and any(found.name in settings for found in formula.atoms(sympy.Symbol))
-            add_factor(graph, factor.name, factor.scope, entries, factor.is_conditional, None if is_stale else formula)
+            entries = each(factor.table, lambda form: substituted(to_sympy(form), values))
+            add_factor(graph, factor.name, scope, entries, factor.is_conditional, _formula_at(factor.formula, values))
     return graph
+
+
+def _formula_at(formula: sympy.Expr | None, values: Mapping[str, Value]) -> sympy.Expr | None:
+    """A formula that indexes an array by a variable has no meaning once the array is numbers."""
+    if formula is None:
+        return None
+    looked_up = (entry for entry in formula.atoms(sympy.Indexed) if not all(k.is_Integer for k in entry.indices))
+    return None if any(entry.base.name in values for entry in looked_up) else substituted(formula, values)
 
 
 def _require_unit_sum(graph: FactorGraph, factor: Factor, parents: tuple[int, ...], row: Entries) -> None:

@@ -15,6 +15,7 @@ from fgsym.model.variables import Variable
 if TYPE_CHECKING:
     import sympy
 
+    from fgsym.families.spaces import Space
     from fgsym.forms.ring import Ring
     from fgsym.model.parameters import Parameter
 
@@ -77,6 +78,8 @@ class FactorGraph:
     settings: dict[str, Any] = field(default_factory=dict)
     # Whether the author wrote decimals, so that 7/10 is better shown as 0.7.
     uses_decimals: bool = False
+    # What the distributions need of the parameters beyond their domains, such as a < b for Uniform(a, b).
+    conditions: list[sympy.Expr] = field(default_factory=list)
 
     @cached_property
     def ring(self) -> Ring:
@@ -88,6 +91,11 @@ class FactorGraph:
     def names(self) -> list[str]:
         """Every declared name, once."""
         return list(dict.fromkeys([*self.variables, *self.parameters, *self.settings, *self.factors]))
+
+    @property
+    def spaces(self) -> dict[str, Space]:
+        """The infinite domains, by the names of their variables."""
+        return {name: variable.space for name, variable in self.variables.items() if variable.space}
 
     @property
     def is_numeric(self) -> bool:
@@ -108,6 +116,8 @@ class FactorGraph:
         other = copy(self)
         other.variables, other.factors = dict(self.variables), dict(self.factors)
         other.parameters, other.settings = dict(self.parameters), dict(self.settings)
+        if self.spaces:  # a derivation tells the ring of its named parts, whose names another will use again
+            other.ring, other.conditions = self.ring.copy(), list(self.conditions)
         return other
 
     def variable(self, name: str) -> Variable:
@@ -124,6 +134,10 @@ class FactorGraph:
     def add_variable(self, variable: Variable) -> None:
         self.require_new(variable.name)
         self.variables[variable.name] = variable
+        if variable.space:
+            from fgsym.model.densities import declare
+
+            declare(self.ring, variable.space)
 
     def add_parameter(self, parameter: Parameter) -> None:
         self.require_new(parameter.name)
@@ -142,7 +156,7 @@ class FactorGraph:
 
     def require_free_counts(self) -> None:
         """K_x is the number of states of a variable x that has no domain."""
-        for name in (f"K_{variable.name}" for variable in self.variables.values() if not variable.is_finite):
+        for name in (f"K_{variable.name}" for variable in self.variables.values() if variable.is_abstract):
             if name in self.parameters or name in self.variables:
                 raise InputError(f"'{name}' is the number of states of '{name[2:]}', which has no domain; rename it")
 

@@ -1,13 +1,19 @@
 """Variables and their states."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fgsym import limits
 from fgsym.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from fgsym.families.spaces import Space
 
 _NUMBER = re.compile(r"[-+]?(\d+/0*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?)", re.ASCII)
 
@@ -19,10 +25,11 @@ def number_in(label: str) -> Fraction | None:
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A variable with finitely many states, or an abstract one, which has no `labels`."""
+    """A variable with finitely many `labels`, with an infinite `space`, or with neither, which makes it abstract."""
 
     name: str
     labels: tuple[str, ...] | None = None
+    space: Space | None = None
 
     def __post_init__(self) -> None:
         if self.labels is None:
@@ -37,6 +44,15 @@ class Variable:
     @property
     def is_finite(self) -> bool:
         return self.labels is not None
+
+    @property
+    def is_abstract(self) -> bool:
+        return self.labels is None and self.space is None
+
+    @property
+    def is_countable(self) -> bool:
+        """Whether it is summed over, and not integrated."""
+        return self.space is None or self.space.kind == "integers"
 
     @property
     def states(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ class Plan:
         graph.require_free_counts()
         self.graph, self.question = graph, question
         self.observed = question.observed(graph)
+        self.values = question.values(graph)
         self.queries = question.queried(graph)
         self._most_cost = question.most_cost or most_cost
         soft = graph.scope(question.soft)
@@ -138,7 +139,7 @@ class Plan:
 
     def _observation(self, variable: Variable) -> Observe:
         if not variable.is_finite:
-            raise InputError(f"'{variable.name}' is observed and has no domain, so there is no table over it")
+            raise InputError(f"'{variable.name}' is observed and has no list of states, so there is no table over it")
         return Observe(variable, is_soft=False)
 
     def _plan_message(self, sender: str, recipient: str) -> Contract:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from fgsym.errors import InputError
 from fgsym.model.graph import FactorGraph
@@ -33,14 +34,26 @@ class Question:
         return replace(self, evidence={**self.evidence, **dict.fromkeys(observe)}, soft=soft)
 
     def observed(self, graph: FactorGraph) -> dict[Variable, int | None]:
-        """The position of each observed variable's state, or None for a symbol."""
+        """The position of each observed variable's state, or None for a symbol and for an infinite domain."""
         positions: dict[Variable, int | None] = {}
         for name, label in self.evidence.items():
             variable = graph.variable(name)
-            if label is not None and not variable.is_finite:
+            if label is not None and variable.is_abstract:
                 raise InputError(f"'{name}' has no domain, so its value can only stay a symbol: give '{name}' alone")
-            positions[variable] = None if label is None else variable.position(label)
+            positions[variable] = None if label is None or variable.space else variable.position(label)
         return positions
+
+    def values(self, graph: FactorGraph) -> dict[Variable, Any]:
+        """The value of each observed variable with an infinite domain, unless it stays a symbol."""
+        labels = {
+            v: label for name, label in self.evidence.items() if label is not None and (v := graph.variable(name)).space
+        }
+        if not labels:
+            return {}
+        from fgsym.formats.fgs import read_value
+        from fgsym.model.arrays import point_in
+
+        return {v: point_in(graph, v, read_value(label, f"--given {v.name}")[0]) for v, label in labels.items()}
 
     def queried(self, graph: FactorGraph) -> list[tuple[Variable, ...]]:
         if self.queries is not None:

@@ -11,47 +11,69 @@ from fgsym.derive.solution import Entry, Solution
 from fgsym.errors import InputError
 from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
+from fgsym.plan.steps import Normalise
 
 
 def answers(solution: Solution) -> dict[str, Any]:
     """What `solve --json` prints. An exact value is text in SymPy's syntax, and a numeric one is a number."""
     plan, values = solution.plan, solution.values
     shown: list[Any] = []
+    entries = _entries(solution)
 
     def written(entry: Entry) -> str | float:
         shown.append(entry)
-        return _written(entry)
+        return entries.scalar(entry) if entries else _written(entry)
 
     def scalar(entry: Entry) -> str | float | None:
         return None if isinstance(entry, Real) and not entry.fits else written(entry)
 
     def by_state(scope: Sequence[Variable], table: Entries) -> dict[str, str | float]:
-        """A variable with no domain is its own key, and stands in the value as a symbol."""
+        """A variable with no list of states is its own key, and stands in the value as a symbol."""
+        if all(variable.space for variable in scope):
+            return {"density": written(table[()])}
         keys = product(*(variable.labels or [variable.name] for variable in scope))
         found = {",".join(key): written(entry) for key, entry in zip(keys, table.flat, strict=True)}
         if len(found) < table.size:
             raise InputError("the commas in these variables' states would give two joint states the same key")
         return found
 
+    def marginal(step: Normalise) -> dict[str, Any]:
+        if entries and (summary := solution.exact.summary(step)):
+            return entries.summary(summary, step.scope[0])
+        return by_state(step.scope, values.marginal(step))
+
+    def state(variable: Variable, value: Any) -> Any:
+        return entries.array(value, variable.space.shape) if entries and variable.space else variable.states[value]
+
+    z = solution.finite_z
     result: dict[str, Any] = {
-        "z": scalar(solution.z),
-        "log_z": solution.logarithm(solution.z),
-        "marginals": {
-            ",".join(variable.name for variable in query): by_state(query, values.marginal(step))
-            for query, step in plan.marginals.items()
-        },
+        "z": None if z is None else scalar(z),
+        "log_z": None if z is None else solution.logarithm(z),
+        "marginals": {",".join(v.name for v in query): marginal(step) for query, step in plan.marginals.items()},
         "messages": {"->".join(edge): by_state(step.scope, values.table(step)) for edge, step in plan.messages.items()},
     }
     if solution.question.maximise:
         best = solution.assignment
         result["map"] = {
-            "assignment": None if best is None else {v.name: v.states[position] for v, position in best.items()},
+            "assignment": None if best is None else {v.name: state(v, value) for v, value in best.items()},
             "value": scalar(solution.total),
             "log_value": solution.logarithm(solution.total),
         }
+    if entries:
+        result["conditions"] = entries.conditions()
+        return result | {"definitions": entries.definitions}
     definitions = {} if solution.is_numeric else solution.definitions.used_by(shown)
     result["definitions"] = [[str(name), _written(form)] for name, form in definitions.items()]
     return result
+
+
+def _entries(solution: Solution) -> Any:
+    """What writes the values of a model with infinite domains."""
+    if not solution.graph.spaces:
+        return None
+    from fgsym.render.entries import Entries
+
+    return Entries(solution)
 
 
 def _written(entry: Entry) -> str | float:
@@ -68,14 +90,19 @@ def answers_as_text(solution: Solution) -> str:
     result, evidence = answers(solution), solution.question.describe_evidence()
     given = f" | {evidence if len(solution.question.evidence) <= 3 else 'evidence'}" if evidence else ""
     lines = []
-    for edge, table in result["messages"].items():
-        lines += [f"mu[{edge}]({state}) = {_shown(value)}" for state, value in table.items()]
+    for (edge, table), step in zip(result["messages"].items(), solution.plan.messages.values(), strict=True):
+        states = [step.scope[0].name] if step.scope[0].space else table
+        lines += [f"mu[{edge}]({state}) = {_shown(x)}" for state, x in zip(states, table.values(), strict=True)]
     for query, step in solution.plan.marginals.items():
         keys = product(*([f"{v.name}={label}" for label in v.states] or [v.name] for v in step.scope))
-        values = result["marginals"][",".join(variable.name for variable in query)].values()
+        found = result["marginals"][",".join(variable.name for variable in query)]
+        if len(query) == 1 and query[0].space:
+            lines += _summary_lines(query[0].name + given, found)
+            continue
+        values = found.values()
         lines += [f"p({', '.join(key)}{given}) = {_shown(value)}" for key, value in zip(keys, values, strict=True)]
     if best := result.get("map"):
-        states = ", ".join(f"{name}={label}" for name, label in (best["assignment"] or {}).items())
+        states = ", ".join(f"{name}={_shown(label)}" for name, label in (best["assignment"] or {}).items())
         lines.append(
             "argmax: no joint state is provably the best for all values of the symbols"
             if best["assignment"] is None
@@ -84,9 +111,23 @@ def answers_as_text(solution: Solution) -> str:
         lines += _with_logarithm("max", best["value"], best["log_value"])
     else:
         lines += _with_logarithm("Z", result["z"], result["log_z"])
+    if result.get("conditions"):
+        lines.append(f"given that {' and '.join(result['conditions'])}")
     if result["definitions"]:
-        lines += ["where", *(f"  {name} = {text}" for name, text in result["definitions"])]
+        lines += ["where", *(f"  {name} = {_shown(text)}" for name, text in result["definitions"])]
     return "\n".join(lines)
+
+
+def _summary_lines(subject: str, found: dict[str, Any]) -> list[str]:
+    def member(component: dict[str, Any]) -> str:
+        parameters = ", ".join(f"{name}={_shown(value)}" for name, value in component["parameters"].items())
+        return f"{component['family']}({parameters})"
+
+    lines = [f"{subject} ~ {member(found)}"] if "parameters" in found else []
+    for component in found.get("components", ()):
+        lines.append(f"{subject} ~ {member(component)} with weight {_shown(component['weight'])}")
+    said = (("p({})", "density"), ("E[{}]", "mean"), ("Var[{}]", "variance"))
+    return lines + [f"{head.format(subject)} = {_shown(found[key])}" for head, key in said if found[key] is not None]
 
 
 def _with_logarithm(name: str, value: str | float | None, logarithm: float | None) -> list[str]:
@@ -94,5 +135,7 @@ def _with_logarithm(name: str, value: str | float | None, logarithm: float | Non
     return lines if logarithm is None or math.isinf(logarithm) else [*lines, f"log {name} = {_shown(logarithm)}"]
 
 
-def _shown(value: str | float) -> str:
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
     return value if isinstance(value, str) else f"{value:.12g}"

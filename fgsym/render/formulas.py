@@ -7,19 +7,20 @@ from itertools import pairwise
 import sympy
 from sympy.core.function import AppliedUndef
 
-from fgsym.forms.export import joint_exponent, ordered_factors, ordered_terms, state_count
-from fgsym.forms.form import ONE, Base, Exponent, Form, Largest, Over, Sum, common_factor, number, power, product
+from fgsym.forms.atoms import Guarded, Unsolved
+from fgsym.forms.export import as_written, in_natural_order, joint_exponent, ordered_factors, ordered_terms, state_count
+from fgsym.forms.form import ONE, Base, Exponent, Form, Largest, Over, Sum
+from fgsym.forms.matrices import Trace
 from fgsym.forms.polish import polished
 from fgsym.forms.polynomials import is_exponential
-from fgsym.forms.probit import Phi, with_phi
+from fgsym.forms.probit import Mills, Phi, with_phi
 from fgsym.model.factors import symbol
 from fgsym.render import maths, names
+from fgsym.render.analysis import Analysis, with_joint_roots
 from fgsym.render.latex import to_latex, width
 from fgsym.render.maths import (
     COMMA,
-    MINUS,
     NEGATIVE,
-    PLUS,
     TIGHT,
     TIMES,
     Either,
@@ -37,6 +38,7 @@ from fgsym.render.maths import (
     kind_of,
     parts,
     row,
+    signed_sum,
     slashed,
 )
 from fgsym.render.notation import Notation
@@ -51,17 +53,25 @@ class Formulas:
     """`inline` asks for fractions on one line, as in an exponent."""
 
     def __init__(self, notation: Notation, numbers: Numbers) -> None:
-        self._notation, self._numbers, self._graph = notation, numbers, notation.graph
+        self.notation, self._numbers, self._graph = notation, numbers, notation.graph
         self._written: dict[tuple[Base, bool], tuple[Maths, bool]] = {}
-        abstract = [variable for variable in self._graph.variables.values() if not variable.is_finite]
+        abstract = [variable for variable in self._graph.variables.values() if variable.is_abstract]
+        self.analysis = Analysis(self) if self._graph.spaces else None
         self._counted = {state_count(symbol(variable)): variable for variable in abstract}
+
+    @property
+    def atoms(self) -> list[Base]:
+        """The bases that have been written so far."""
+        return list(dict.fromkeys(base for base, _ in self._written))
 
     def form(self, form: Form, inline: bool = False) -> Maths:
         return self._product(polished(self._probit(form)), inline)
 
     def expression(self, expression: sympy.Expr, inline: bool = False) -> Maths:
         """An expression as it stands, with nothing simplified."""
-        return self._product(self._probit(_as_written(expression)), inline)
+        if self.analysis and expression.is_Matrix:
+            return self.analysis.matrix(expression)
+        return self._product(self._probit(as_written(expression, naturally=bool(self.analysis))), inline)
 
     def logarithm(self, form: Form, inline: bool = False) -> Maths:
         """The logarithm of a form, with exponentials and maxima taken out of it."""
@@ -85,7 +95,7 @@ class Formulas:
                 continue
             count = None if abs(k) == 1 else row(digits(str(abs(k))), TIMES)
             terms.append(row(NEGATIVE if k < 0 else None, count, largest))
-        return _signed_sum(terms) if terms else digits("0")
+        return signed_sum(terms) if terms else digits("0")
 
     def log_ratio(self, first: Form, second: Form) -> Maths:
         """`ln(a/b)`, or `2 artanh((a - b)/(a + b))` where that is a product of hyperbolic tangents."""
@@ -102,9 +112,10 @@ class Formulas:
         return row(head, argument if is_bare else fenced(argument))
 
     def _probit(self, form: Form) -> Form:
-        return form if self._notation.is_taken(r"\Phi") else with_phi(self._graph.ring, form)
+        return form if self.notation.is_taken(r"\Phi") else with_phi(self._graph.ring, form)
 
     def _product(self, form: Form, inline: bool) -> Maths:
+        form = with_joint_roots(form) if self.analysis else form
         numerator, denominator = abs(int(form.coefficient.p)), int(form.coefficient.q)
         sign = NEGATIVE if form.coefficient < 0 else None
         if form.is_number:
@@ -144,7 +155,7 @@ class Formulas:
         body = self._base(base, inline)
         is_loose = isinstance(base, Sum | sympy.Mod) or (isinstance(base, Over) and (raised or not is_last))
         if (is_loose and (raised or not is_alone)) or (
-            raised and isinstance(base, sympy.Pow | sympy.exp | sympy.factorial)
+            raised and (isinstance(base, sympy.Pow | sympy.exp | sympy.factorial) or _is_open(base))
         ):
             body = _bracketed(body)
         return _to_the(body, raised) if raised else body
@@ -160,22 +171,25 @@ class Formulas:
 
     def _new_base(self, base: Base, inline: bool) -> Maths:
         if isinstance(base, Sum):
-            terms = [self._term(term, inline) for term in ordered_terms(base)]
-            return _signed_sum(terms)
+            terms = [
+                self._term(term, inline)
+                for term in ordered_terms(in_natural_order(base.parts) if self.analysis else base)
+            ]
+            return signed_sum(terms)
         if isinstance(base, Largest):
             return row(function("max"), fenced(joined(COMMA, (self._product(p, inline) for p in base.parts)), "{"))
         if isinstance(base, Over):
             body = self._product(base.parts[0], inline)
             sign = Operator(maths.MAX if base.maximum else maths.SUM, self._atom(base.variable))
             return row(sign, _bracketed(body) if has_outer(body, "operator") else body)
-        return self._atom(base)
+        return (self.analysis and self.analysis.atom(base, inline)) or self._atom(base)
 
     def _term(self, term: Form, inline: bool) -> Maths:
         written = self._product(term, inline)
         return _bracketed(written) if any(isinstance(part, Operator) for part in maths.outermost(written)) else written
 
     def _atom(self, atom: sympy.Expr) -> Maths:
-        notation = self._notation
+        notation = self.notation
         if atom in self._counted:
             return Script(notation.letters["states"], notation.variable(self._counted[atom]))
         if isinstance(atom, sympy.Symbol):
@@ -196,13 +210,18 @@ class Formulas:
             if atom.exp == sympy.S.Half:
                 return maths.Root(self.expression(atom.base))
             base = self.expression(atom.base, inline=True)
-            is_simple = len(parts(base)) == 1 and not _is_scientific(base) and not atom.base.is_Pow
+            is_simple = (
+                len(parts(base)) == 1
+                and not _is_scientific(base)
+                and not atom.base.is_Pow
+                and not isinstance(base, Fraction)
+            )
             return _to_the(base if is_simple else _bracketed(base), self.expression(atom.exp, inline=True))
         return self._special(atom)
 
     def _exponential(self, argument: sympy.Expr) -> Maths:
         exponent = self.expression(argument, inline=True)
-        if self._notation.is_taken("e") or width(exponent) > _WIDEST_EXPONENT:
+        if self.notation.is_taken("e") or width(exponent) > _WIDEST_EXPONENT:
             return row(function("exp"), _bracketed(self.expression(argument)))
         return names.letter("e") if argument == 1 else Script(names.letter("e"), above=exponent)
 
@@ -210,15 +229,15 @@ class Formulas:
         if isinstance(atom, sympy.Piecewise):
             earlier, terms = sympy.false, []
             for value, condition in atom.args:
-                own = fenced(self._condition(sympy.And(condition, sympy.Not(earlier))), "[")
+                own = fenced(self.condition(sympy.And(condition, sympy.Not(earlier))), "[")
                 earlier, shown = sympy.Or(earlier, condition), self.expression(value)
                 if value != 0:
                     terms.append(own if value == 1 else row(fenced(shown) if value.is_Add else shown, TIMES, own))
-            return fenced(_signed_sum(terms)) if len(terms) > 1 else terms[0]
+            return fenced(signed_sum(terms)) if len(terms) > 1 else terms[0]
         if isinstance(atom, sympy.KroneckerDelta):
             value, name = sorted(atom.args, key=lambda argument: argument.is_Symbol)
             variable = self._graph.variables[name.name]
-            state = self.expression(value, True) if variable.values else self._notation.state(variable, int(value))
+            state = self.expression(value, True) if variable.values else self.notation.state(variable, int(value))
             return fenced(row(self._atom(name), maths.EQUALS, state), "[")
         if atom is sympy.pi:
             return names.letter("π")
@@ -241,36 +260,24 @@ class Formulas:
             return applied(names.letter("Φ" if isinstance(atom, Phi) else "Γ"), arguments)
         return applied(function("".join(filter(str.isalnum, type(atom).__name__))), arguments)
 
-    def _condition(self, condition: sympy.Basic) -> Maths:
+    def condition(self, condition: sympy.Basic) -> Maths:
         if isinstance(condition, sympy.Rel):
+            if self.analysis and condition.rhs == 0 and condition.lhs.is_Add and condition.rel_op[0] != "<":
+                return self.analysis.comparison(condition.lhs, condition.rel_op)
             left, right = (self.expression(side, inline=True) for side in condition.args)
             return row(left, maths.COMPARISONS[condition.rel_op], right)
         condition = condition.to_nnf() if isinstance(condition, sympy.logic.boolalg.BooleanFunction) else condition
         if not isinstance(condition, sympy.And | sympy.Or):
-            return self._condition(condition) if isinstance(condition, sympy.Rel) else digits(str(int(bool(condition))))
-        clauses = (
-            self._condition(c) if isinstance(c, sympy.Rel) else fenced(self._condition(c)) for c in condition.args
-        )
+            return self.condition(condition) if isinstance(condition, sympy.Rel) else digits(str(int(bool(condition))))
+        clauses = (self.condition(c) if isinstance(c, sympy.Rel) else fenced(self.condition(c)) for c in condition.args)
         return joined(maths.AND if isinstance(condition, sympy.And) else maths.OR, clauses)
 
 
-def _as_written(expression: sympy.Expr) -> Form:
-    if expression.is_Rational:
-        return number(expression.p, expression.q)
-    if expression.is_Add:
-        terms = [_as_written(term) for term in expression.as_ordered_terms()]
-        # (a + b)/2 is written so, and not as a/2 + b/2.
-        shared = common_factor(Form(term.coefficient, {}) for term in terms)
-        is_shared = shared.coefficient.q > 1 and all(term.coefficient.q == shared.coefficient.q for term in terms)
-        outer = number(1, int(shared.coefficient.q)) if is_shared else ONE
-        return outer * power(Sum(tuple(term / outer for term in terms)))
-    if expression.is_Mul:
-        return product(map(_as_written, expression.args))
-    if expression.is_Pow and expression.exp.is_Integer:
-        return _as_written(expression.base) ** int(expression.exp)
-    if expression.is_Pow and expression.exp.is_Rational and expression.exp < 0:
-        return power(expression.base**-expression.exp, -1)
-    return power(expression)
+def _is_open(base: Base) -> bool:
+    """Whether an atom is written as a product, an integral or a fraction, with no brackets of its own."""
+    if isinstance(base, Trace):
+        return base.args[0].shape == (1, 1) and not isinstance(base.args[0], sympy.MatrixSymbol)
+    return isinstance(base, Guarded | Unsolved | Mills)
 
 
 def _is_maximum(base: Base) -> bool:
@@ -330,8 +337,3 @@ def _starts_with_digit(item: Maths) -> bool:
 
 def _is_short(item: Maths) -> bool:
     return kind_of(item) in ("letter", "number")
-
-
-def _signed_sum(terms: list[Maths]) -> Maths:
-    rest = (row(MINUS, *parts(t)[1:]) if parts(t)[0] == NEGATIVE else row(PLUS, t) for t in terms[1:])
-    return row(terms[0], *rest)

@@ -29,14 +29,15 @@ def to_latex(item: Maths, tall: bool = False) -> str:
         case Fraction(numerator, denominator, small):
             command = "tfrac" if small else "dfrac" if tall else "frac"
             return rf"\{command}{{{to_latex(numerator)}}}{{{to_latex(denominator)}}}"
-        case Operator(symbol, below):
-            return rf"{symbol.tex}_{{{to_latex(below)}}}"
+        case Operator(symbol, below, above):
+            return rf"{symbol.tex}_{{{to_latex(below)}}}" + (f"^{{{to_latex(above)}}}" if above else "")
         case Root(body):
             return rf"\sqrt{{{to_latex(body)}}}"
         case Matrix(rows):
             is_tall = any(height(part) > 1 for line in rows for entry in line for part in parts(entry))
             lines = (" & ".join(_after_break(to_latex(entry, tall=True)) for entry in line) for line in rows)
-            return r"\begin{pmatrix} " + (r" \\[2.2ex] " if is_tall else r" \\ ").join(lines) + r" \end{pmatrix}"
+            name, gap = "cases" if item.is_cases else "pmatrix", r" \\[2.2ex] " if is_tall else r" \\ "
+            return rf"\begin{{{name}}} {gap.join(lines)} \end{{{name}}}"
         case Brace(body, label):
             return rf"\underbrace{{{to_latex(body)}}}_{{{to_latex(label)}}}"
         case Either(typeset):

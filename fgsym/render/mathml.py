@@ -21,14 +21,15 @@ def to_mathml(item: Maths) -> str:
         case Fraction(numerator, denominator, small):
             style = f'<mfrac displaystyle="{str(not small).lower()}">'
             return _element("mfrac", numerator, denominator).replace("<mfrac>", style, 1)
-        case Operator(symbol, below):
+        case Operator(symbol, below, above):
             sign = f'<mtext class="large">{_LARGE[symbol.text]}</mtext>' if symbol.text in _LARGE else _glyph(symbol)
-            return f'<munder class="operator">{sign}{to_mathml(below)}</munder>'
+            tag = "munderover" if above else "munder"
+            return f'<{tag} class="operator">{sign}{to_mathml(below)}{to_mathml(above) if above else ""}</{tag}>'
         case Root(body):
             return _element("msqrt", body)
         case Matrix(rows):
             lines = ("".join(_element("mtd", entry) for entry in line) for line in rows)
-            return f'<mrow class="matrix"><mtable>{"".join(f"<mtr>{line}</mtr>" for line in lines)}</mtable></mrow>'
+            return f'<mrow class="matrix{" cases" * item.is_cases}"><mtable>{"".join(f"<mtr>{line}</mtr>" for line in lines)}</mtable></mrow>'
         case Brace(body, label):
             return f'<munder><mrow class="brace">{to_mathml(body)}</mrow>{to_mathml(label)}</munder>'
         case Either(typeset):
@@ -46,6 +47,8 @@ def _glyph(glyph: Glyph) -> str:
             return f'<mtext class="letter">{text}</mtext>'
         case "word" | "number":
             return f"<mtext>{text}</mtext>"
+        case "function" if glyph.text == "∫":
+            return '<mtext class="large">∫</mtext>'
         case "function":
             return f'<mtext class="function">{text}</mtext>'
         case "times" | "space":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -60,6 +60,7 @@ class Operator:
 
     symbol: Glyph
     below: Maths
+    above: Maths | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Root:
 @dataclass(frozen=True)
 class Matrix:
     rows: tuple[tuple[Maths, ...], ...]
+    # Whether each row is a value with its condition.
+    is_cases: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,10 +121,12 @@ TIMES, TIGHT = Glyph("times", r"\,", " ", 0.17), Glyph("times", "", " ", 0)
 QUAD = Glyph("space", r"\quad", "   ", 1)
 DOTS, INFINITY = Glyph("sign", r"\dots", "…", 1.34), Glyph("number", r"\infty", "∞", 1)
 SUM = Glyph("function", r"\sum", "Σ", 1.45)
+INTEGRAL, DIFFERENTIAL = Glyph("function", r"\int", "∫", 1.2), Glyph("word", r"\mathrm{d}", "d", 0.56)
 MAX = Glyph("function", r"\max", "max", 1.87)
 ARG_MAX = Glyph("function", r"\operatorname*{arg\,max}", "argmax", 3.45)
 _BRACKETS = {"(": ("(", ")"), "[": ("[", "]"), "{": (r"\{", r"\}"), "|": (r"\lvert", r"\rvert")}
-_CLOSING = {"(": ")", "[": "]", "{": "}", "|": "|"}
+_BRACKETS |= {"⌊": (r"\lfloor", r"\rfloor"), "⌈": (r"\lceil", r"\rceil")}
+_CLOSING = dict(zip("([{|⌊⌈", ")]}|⌋⌉", strict=True))
 _BRACKET_WIDTHS = (0.39, 0.46, 0.6, 0.74)
 
 
@@ -130,7 +135,7 @@ def digits(text: str) -> Glyph:
 
 
 def function(name: str) -> Glyph:
-    known = name in ("exp", "ln", "sin", "cos", "sinh", "cosh", "tanh", "min", "max", "tan")
+    known = name in ("exp", "ln", "sin", "cos", "sinh", "cosh", "tanh", "min", "max", "tan", "det")
     return Glyph(
         "function",
         f"\\{name}" if known else rf"\operatorname{{{name}}}",
@@ -172,6 +177,16 @@ def applied(name: Maths, arguments: Iterable[Maths]) -> Maths:
     return row(name, fenced(joined(COMMA, listed))) if listed else name
 
 
+def integral(body: Maths, variables: Sequence[Maths], ends: tuple[Maths, Maths] | None = None) -> Maths:
+    signs = [Script(INTEGRAL, *ends)] if ends else [INTEGRAL] * (len(variables) if len(variables) <= 3 else 1)
+    return row(*signs, body, *(row(TIMES, DIFFERENTIAL, variable) for variable in variables))
+
+
+def signed_sum(terms: list[Maths]) -> Maths:
+    rest = (row(MINUS, *parts(t)[1:]) if parts(t)[0] == NEGATIVE else row(PLUS, t) for t in terms[1:])
+    return row(terms[0], *rest)
+
+
 def column(entries: Iterable[Maths]) -> Matrix:
     return Matrix(tuple((entry,) for entry in entries))
 
@@ -189,6 +204,8 @@ def height(item: Maths) -> int:
         return 1 if item.small else 3
     if isinstance(item, Operator):
         return 2 if item.symbol == SUM else 1
+    if INTEGRAL in (item, getattr(item, "base", None)):
+        return 3
     if isinstance(item, Brace | Root):
         return max(map(height, parts(item.body)))
     return item.size if isinstance(item, Glyph) else 3 if isinstance(item, Matrix) else 0

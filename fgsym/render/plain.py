@@ -34,8 +34,11 @@ def to_plain(item: Maths) -> str:
             return text + (_raised(to_plain(above)) if above else "")
         case Fraction():
             return to_plain(slashed(item))
-        case Operator(symbol, below):
-            return f"{symbol.text}{_lowered(to_plain(below))} "
+        case Operator(symbol, below, above):
+            return f"{symbol.text}{_lowered(to_plain(below))}{_raised(to_plain(above)) if above else ''} "
+        case Matrix(rows, is_cases=True):
+            *cases, (last, _) = ([to_plain(part) for part in line] for line in rows)
+            return f"({''.join(f'{value} if {test} else ' for value, test in cases)}{last})"
         case Root(body):
             return f"√{_bracketed(to_plain(body))}"
         case Matrix(rows):

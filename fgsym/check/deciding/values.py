@@ -17,6 +17,7 @@ from fgsym.forms.export import to_sympy
 from fgsym.forms.form import ONE, Form, common_factor, number, power, written_sum
 from fgsym.forms.ordering import is_nonnegative, maximum
 from fgsym.forms.ring import Ring
+from fgsym.integrals.work import Work
 from fgsym.model.variables import Variable
 from fgsym.plan.tree import entries
 
@@ -231,7 +232,9 @@ class Arithmetic:
                 rows = (gathered(bucket, {variable: fixed(position)}) for position in range(variable.size))
                 reduced = entrywise((lambda *forms: self._larger(forms)) if maximise else total, *rows)
             else:
-                reduced = Semiring(self.ring, maximise).eliminate(bucket, variable)
+                reduced = Semiring(
+                    Work(self.ring, [v.name for v in bucket.variables if v.space], maximise=maximise)
+                ).eliminate(bucket, variable)
             tables = [*(table for table in tables if variable not in table.variables), reduced]
         return Value(tuple(tables), value.log)
 

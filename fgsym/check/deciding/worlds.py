@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from fgsym import limits
-from fgsym.algebra.definitions import Definitions
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.values import Arithmetic, Value, fixed
 from fgsym.derive.exact import ExactValues, definitions_for
 from fgsym.derive.solution import back_track
+from fgsym.forms.definitions import Definitions
 from fgsym.forms.form import ONE, Form
 from fgsym.model.graph import Factor, FactorGraph
 from fgsym.model.variables import Variable

@@ -48,13 +48,17 @@ class Observed:
 
 @dataclass
 class Numbers:
-    """A parameter or a likelihood: its shape, and the values of its entries."""
+    """A parameter or a likelihood: its shape, and the values of its entries.
 
-    shape: tuple[int, ...] = ()
+    A size of None may be any.
+    """
+
+    shape: tuple[int | None, ...] = ()
     interval: str = "(-inf, inf)"
     integer: bool = False
     choices: tuple[float, ...] = ()
     unit_rows: list[tuple[int, ...]] = field(default_factory=list)
+    covariance: bool = False
 
     def __post_init__(self) -> None:
         low, high = map(float, self.interval[1:-1].split(","))
@@ -67,7 +71,8 @@ class Numbers:
         if found.dtype.kind not in "biufO":
             raise ValueError(f"{name} must hold real numbers, not {given!r}")
         found = found.astype(float, copy=False)
-        if found.shape[max(found.ndim - len(self.shape), 0) :] != self.shape:
+        ends = zip(self.shape[::-1], found.shape[::-1], strict=False)
+        if found.ndim < len(self.shape) or any(a not in (None, b) for a, b in ends):
             raise ValueError(f"the shape of {name} must end in {self.shape}")
         valid = (self.low <= found) & (found <= self.high)
         if self.integer:
@@ -81,7 +86,18 @@ class Numbers:
             totals = found.sum(-1)[(..., *zip(*self.unit_rows, strict=True))]
             if (abs(totals - 1) > 1e-6).any():
                 raise ValueError(f"the last axis of {name} must sum to one")
+        if self.covariance and not is_covariance(found):
+            raise ValueError(f"{name} must be symmetric and positive definite")
         return found
+
+
+def is_covariance(matrices: Any) -> bool:
+    try:
+        root = np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        return False
+    scale = np.abs(root).sum(-1, keepdims=True)
+    return bool((abs(matrices - matrices.mT) <= 1e-8 * scale * scale.mT).all())
 
 
 @dataclass
@@ -91,26 +107,31 @@ class Inputs:
     evidence: dict[str, Any]
     parameters: dict[str, Numbers]
 
-    def read(self, evidence: Any, params: Any) -> tuple[Any, list[Any]]:
-        """The shape of the batch, and each input with the batch as its last axis."""
-        batches, arrays = [], []
+    def named(self, evidence: Any, params: Any) -> list[tuple[str, Any, Any]]:
+        """Each input's name, what checks it, and what was given for it."""
+        found = []
         for kind, specs, given in (
             ("evidence", self.evidence, {} if evidence is None else evidence),
             ("params", self.parameters, {} if params is None else params),
         ):
             if given.keys() != specs.keys():
                 raise ValueError(describe_wrong_names(kind, specs, given))
-            for name, spec in specs.items():
-                value = given[name]
-                if type(spec) is Observed and type(value) in (int, str, float):
-                    position = spec.positions.get(value)
-                    if position is not None:
-                        arrays.append(position)
-                        continue
-                array = spec.read(name, value)
-                own = array.shape[: array.ndim - len(spec.shape)]
-                batches.append((len(arrays), own))
-                arrays.append(array)
+            found += [(name, spec, given[name]) for name, spec in specs.items()]
+        return found
+
+    def read(self, evidence: Any, params: Any) -> tuple[Any, list[Any]]:
+        """The shape of the batch, and each input with the batch as its last axis."""
+        batches, arrays = [], []
+        for name, spec, value in self.named(evidence, params):
+            if type(spec) is Observed and type(value) in (int, str, float):
+                position = spec.positions.get(value)
+                if position is not None:
+                    arrays.append(position)
+                    continue
+            array = spec.read(name, value)
+            own = array.shape[: array.ndim - len(spec.shape)]
+            batches.append((len(arrays), own))
+            arrays.append(array)
         if not batches:
             return (), arrays
         shapes = {shape for _, shape in batches if shape}

@@ -25,9 +25,11 @@ def argument(solution: Solution, notation: Notation, page: Page, figure_width: f
     """The whole document. Figures are drawn for the given width in ems, or left out if there is none."""
     terms = Terms(solution.plan, notation)
     values = Values(terms, page, solution)
+    if solution.graph.spaces:
+        solution.work_out()  # so that a part which gets a name later goes by it from the start
     title = Heading(_title(terms), is_title=True)
     if notation.style.depth == "result":
-        return [title, *_result_alone(terms, values)]
+        return [title, *_result_alone(terms, values), *_closing(values)]
     messages = Messages(terms)
     pictures = Pictures(terms, messages, figure_width or 0)
     has_clusters = bool(solution.plan.tree.clusters)
@@ -45,8 +47,17 @@ def argument(solution: Solution, notation: Notation, page: Page, figure_width: f
         results = Results(terms, values, messages.roots, messages.keys)
         sweep = [step for step in messages.steps if step in messages.inward]
         blocks += [Heading(["Result"]), *(results.maximum(sweep) if terms.in_logs else results.marginals())]
-        blocks += counts(terms, [*messages.steps, *dict.fromkeys(messages.beliefs + messages.roots)])
-    return blocks
+        if not solution.graph.spaces:
+            blocks += counts(terms, [*messages.steps, *dict.fromkeys(messages.beliefs + messages.roots)])
+    return [*blocks, *_closing(values)]
+
+
+def _closing(values: Values) -> list[Block]:
+    if not values.solution.graph.spaces:
+        return []
+    from fgsym.render.argument.densities import closing_remarks
+
+    return closing_remarks(values)
 
 
 def model_section(plan: Plan, notation: Notation, page: Page, figure_width: float | None) -> list[Block]:

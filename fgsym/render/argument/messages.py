@@ -13,7 +13,7 @@ from fgsym.render import maths
 from fgsym.render.argument.sums import with_inputs
 from fgsym.render.argument.terms import Terms
 from fgsym.render.argument.values import MOST_ENTRIES, Values
-from fgsym.render.document import Block, Display, Equation, Heading, Inline, listed, say
+from fgsym.render.document import Block, Display, Equation, Heading, Inline, Reference, listed, say
 from fgsym.render.maths import COMMA, EQUALS, PLUS, Fraction, digits, fenced, joined, row
 
 _MOST_NAMED = 6
@@ -55,13 +55,27 @@ class MessageSection:
             for inward in (True, False)
         ]
         yield Heading(["Messages"])
-        has_rows = any(isinstance(equation.links[-1][1], maths.Matrix) for sweep in sweeps for equation in sweep)
+        has_rows = any(any(v.is_finite for v in step.scope) for step in self.keys) and any(
+            isinstance(equation.links[-1][1], maths.Matrix) for sweep in sweeps for equation in sweep
+        )
         rule = "By the max-sum rule" if self._terms.in_logs else "By the sum-product rule"
         yield say(*self._conventions(), rule, ", with a row for each value of the first argument" * has_rows, ",")
         yield Display(sweeps[0] or sweeps[1])
         if all(sweeps):
             yield say("The outward sweep, away from the root, adds")
             yield Display(sweeps[1])
+        if text := self._identities():
+            yield say(*text)
+
+    def _identities(self) -> list[Inline]:
+        """Which equations rest on each identity."""
+        solution = self._values.solution
+        citing: dict[str, list[Inline]] = {}
+        for step, key in self.keys.items() if solution.graph.spaces else ():
+            for identity in solution.exact.identities.get(step, ()):
+                citing.setdefault(identity, []).append(Reference(key))
+        clauses = ([identity, " in ", *listed(references)] for identity, references in citing.items())
+        return ["We have used ", *[part for clause in clauses for part in ("; ", *clause)][1:], "."] if citing else []
 
     def _conventions(self) -> list[Inline]:
         terms = self._terms

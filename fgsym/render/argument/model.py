@@ -18,7 +18,8 @@ from fgsym.render.argument.terms import EVIDENCE, States, Terms
 from fgsym.render.argument.values import MOST_ENTRIES, Values
 from fgsym.render.document import Block, Display, Equation, Heading, Inline, Paragraph, listed, say
 from fgsym.render.latex import width
-from fgsym.render.maths import COMMA, DOTS, EQUALS, IN, TIMES, Glyph, Maths, applied, fenced, joined, row
+from fgsym.render.maths import COMMA, DOTS, EQUALS, TIMES, Glyph, Maths, applied, fenced, joined, row
+from fgsym.render.sets import membership
 
 _MOST_FACTORS = 60
 _MOST_TABLES = 24
@@ -59,7 +60,7 @@ def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
     factors = [terms.factor(factor, factor.scope) for factor in graph.factors.values()]
     is_normalised = notation.is_network and all(factor.sums_to_one for factor in graph.factors.values())
     link = EQUALS if is_normalised else maths.PROPORTIONAL, joined(TIMES, factors or [maths.digits("1")])
-    is_one_clause = len({variable.labels for variable in graph.variables.values()}) == 1
+    is_one_clause = len(set(map(_domain_key, graph.variables.values()))) == 1
     opening: list[Inline] = [", and" if is_one_clause else ". The model is"]
     yield say(
         *_domains(terms),
@@ -75,14 +76,18 @@ def _all_variables(graph: FactorGraph) -> Maths:
     return Glyph("letter", rf"\mathbf{{{letter}}}", chr(ord("𝐚") + ord(letter) - ord("a")), 0.85)
 
 
+def _domain_key(variable: Variable) -> object:
+    return str(variable.space) if variable.space else variable.labels
+
+
 def _domains(terms: Terms) -> list[Inline]:
     notation = terms.notation
-    groups: dict[tuple[str, ...] | None, list[Variable]] = {}
+    groups: dict[object, list[Variable]] = {}
     variables = terms.plan.graph.variables.values()
     stems = dict.fromkeys(variable.name.rstrip("0123456789") for variable in variables)
     rank = {stem: position for position, stem in enumerate(stems)}
     for variable in sorted(variables, key=lambda variable: rank[variable.name.rstrip("0123456789")]):
-        groups.setdefault(variable.labels, []).append(variable)
+        groups.setdefault(_domain_key(variable), []).append(variable)
     if len(groups) > 5 or sum(len(maths.parts(notation.variables(group))) for group in groups.values()) > 40:
         sizes = [variable.size for variable in variables if variable.is_finite]
         if len(sizes) < len(variables):
@@ -94,6 +99,10 @@ def _domains(terms: Terms) -> list[Inline]:
         names_, is_many = _in_prose(notation.variables(group)), len(group) > 1
         if group[0].is_finite:
             clauses.append([*names_, f" {'take' if is_many else 'takes'} values in ", *_states(group[0], terms)])
+        elif group[0].space:
+            from fgsym.render.argument.densities import space_in_words
+
+            clauses.append([*names_, *space_in_words(terms, group[0].space, is_many)])
         else:
             clauses.append([*names_, " range over any finite sets" if is_many else " ranges over any finite set"])
     sentence = [part for clause in clauses for part in ("; ", *clause)][1:]
@@ -163,18 +172,25 @@ def _unprinted(factors: Sequence[Factor], terms: Terms, are_many: bool) -> list[
 def _parameters(terms: Terms, values: Values) -> list[Inline]:
     graph, notation = terms.plan.graph, terms.notation
     groups: dict[Any, list[Maths]] = {}
+    wholes = [p for p in graph.parameters.values() if p.domain.covariance or not p.is_sized]
     for parameter in graph.parameters.values() if len(graph.parameters) <= _MOST_PARAMETERS else ():
+        if parameter in wholes:
+            continue
         indices = joined(COMMA, map(names.letter, "ijklmn"[: len(parameter.shape)]))
         name = notation.name(parameter.name)
         groups.setdefault(parameter.domain, []).append(
             notation.entry(parameter.name, indices) if parameter.shape else name
         )
-    clauses = [row(joined(COMMA, group), *_membership(domain, values)) for domain, group in groups.items()]
+    clauses = [row(joined(COMMA, group), *membership(domain, values.formulas)) for domain, group in groups.items()]
     for fixed, value in graph.settings.items():
         if not value.shape:
             link = values.link(partial(values.formulas.expression, value[()], inline=True))
             clauses.append(row(notation.name(fixed), *link))
     text: list[Inline] = ["Here ", *listed(clauses), ". "] if clauses else []
+    if graph.spaces or wholes:
+        from fgsym.render.argument.densities import conventions
+
+        text += conventions(terms, values, wholes)
     for parameter in (parameter for parameter in graph.parameters.values() if parameter.unit_rows):
         is_all = len(parameter.unit_rows) == math.prod(parameter.shape[:-1])
         rows = "Each row of " if is_all else "Each row that is used as a distribution in "
@@ -184,40 +200,9 @@ def _parameters(terms: Terms, values: Values) -> list[Inline]:
             else ["The entries of ", notation.name(parameter.name), " sum"]
         )
         text += [" to one. "]
-    if any(variable.is_finite and position is None for variable, position in terms.plan.observed.items()):
+    if not graph.spaces and any(v.is_finite and position is None for v, position in terms.plan.observed.items()):
         text += ["A statement in square brackets is worth 1 where it holds, and otherwise 0. "]
     return text
-
-
-def _membership(domain: Any, values: Values) -> tuple[Glyph, Maths]:
-    def write(end: Any) -> Maths:
-        return values.formulas.expression(end, inline=True)
-
-    if domain.choices:
-        return IN, fenced(joined(COMMA, map(write, domain.choices)), "{")
-    if domain.integer:
-        if domain.low.is_finite:
-            first = domain.low + domain.low_open
-            return IN, fenced(
-                joined(
-                    COMMA,
-                    [
-                        write(first),
-                        *([DOTS, write(domain.high)] if domain.high.is_finite else [write(first + 1), DOTS]),
-                    ],
-                ),
-                "{",
-            )
-        return IN, Glyph("letter", r"\mathbb{Z}", "ℤ", 0.7)
-    if domain.low.is_finite and domain.high.is_finite:
-        opening = maths.parts(fenced(DOTS, "(" if domain.low_open else "["))[0]
-        closing = maths.parts(fenced(DOTS, "(" if domain.high_open else "["))[-1]
-        return IN, row(opening, write(domain.low), COMMA, write(domain.high), closing)
-    if domain.low.is_finite:
-        return maths.COMPARISONS[">" if domain.low_open else ">="], write(domain.low)
-    if domain.high.is_finite:
-        return maths.COMPARISONS["<" if domain.high_open else "<="], write(domain.high)
-    return IN, Glyph("letter", r"\mathbb{R}", "ℝ", 0.73)
 
 
 def clusters(terms: Terms) -> Iterator[Block]:

@@ -45,7 +45,11 @@ class Results:
         self._shows_rules = self._keys is not None and not (references and self._shows_values and len(self._roots) == 1)
         equations = [equation for k, step in enumerate(marginals.values(), 1) for equation in self._marginal(step, k)]
         equations += self._total_equations(self._total)
-        has_rows = any(isinstance(part, maths.Matrix) for e in equations for part in maths.parts(e.links[-1][1]))
+        has_rows = any(
+            isinstance(part, maths.Matrix) and not part.is_cases
+            for e in equations
+            for part in maths.parts(e.links[-1][1])
+        )
         rows = ", with a row for each value of the first variable" * (has_rows and not self._keys)
         if self._keys is None:
             yield say(f"By the sum-product rule{rows},")
@@ -61,6 +65,10 @@ class Results:
         else:
             yield say("Every variable is observed, so")
         yield Display(equations)
+        if self._plan.graph.spaces:
+            from fgsym.render.argument.densities import moments
+
+            yield from moments(self._terms, self._values)
 
     def _references(self, belief: Contract) -> list[Inline]:
         inputs = self._terms.inputs(belief)
@@ -102,7 +110,7 @@ class Results:
 
     def _over_z(self, step: Normalise, marginal: Entries) -> Link | None:
         """The belief as a column, where dividing it by Z would cancel nothing and only repeat Z in every row."""
-        if isinstance(total := self._solution.total, Real) or total.is_number:
+        if isinstance(total := self._solution.total, Real) or total.is_number or any(v.space for v in step.scope):
             return None
         belief = self._solution.values.table(step.belief)
         longest = max(entry.size for entry in marginal.flat)
@@ -138,8 +146,8 @@ class Results:
             yield from self._back_track([step for step in sweep if step.eliminated])
         elif assignment:
             yield say("It is reached at")
-            states = [Equation(self._best([v]), [(EQUALS, terms.notation.state(v, k))]) for v, k in assignment.items()]
-            yield Display(states, side_by_side=True)
+            states = [Equation(self._best([v]), self._states([v], assignment)) for v in assignment]
+            yield Display([*states, *self._values.definitions()], side_by_side=True)
         if assignment is None:
             yield say(f"Which states reach it may depend on the {'factors' if self._is_abstract else 'symbols'}.")
 
@@ -147,7 +155,7 @@ class Results:
         terms = self._terms
         if steps:
             yield say("A back-pointer records where each message's maximum was found:")
-            yield Display([self._pointer(step) for step in steps])
+            yield Display([e for step in steps for e in (self._pointer(step), *self._values.definitions())])
         track = []
         for root in (root for root in self._roots if root.scope or root.eliminated):
             variables = self._plan.tree.ordered((*root.scope, *root.eliminated))
@@ -160,12 +168,11 @@ class Results:
                 if steps
                 else "It is reached at"
             )
-            yield Display(
-                [
-                    Equation(self._best(found), [(EQUALS, rule), *self._states(found, self._solution.assignment)])
-                    for found, rule in track
-                ]
-            )
+            best = self._solution.assignment
+            reached = [
+                Equation(self._best(found), [(EQUALS, rule), *self._states(found, best)]) for found, rule in track
+            ]
+            yield Display([*reached, *self._values.definitions()])
 
     def _pointer(self, step: Contract) -> Equation:
         terms = self._terms
@@ -188,7 +195,12 @@ class Results:
     def _states(self, variables: Sequence[Variable], chosen: Mapping[Variable, int] | None) -> list[Link]:
         if chosen is None or not all(variable in chosen for variable in variables):
             return []
-        return [(EQUALS, _tuple([self._terms.notation.state(variable, chosen[variable]) for variable in variables]))]
+
+        def state(variable: Variable) -> Maths:
+            value = chosen[variable]
+            return self._values.value(value) if variable.space else self._terms.notation.state(variable, value)
+
+        return [self._values.link(lambda: _tuple(list(map(state, variables))))]
 
 
 def _tuple(items: list[Maths]) -> Maths:

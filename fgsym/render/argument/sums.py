@@ -30,14 +30,15 @@ def distribution(terms: Terms, page: Page, belief: Contract) -> Iterator[Block]:
     hidden = plan.tree.ordered(v for step in steps if isinstance(step, Contract) for v in step.eliminated)
     if not hidden or not factors:
         return
-    yield Heading(["Distributing the maximum" if is_max else "Distributing the sums"])
+    kinds = ["sum"] * any(v.is_countable for v in hidden) + ["integral"] * (not all(v.is_countable for v in hidden))
+    yield Heading(["Distributing the maximum" if is_max else f"Distributing the {'s and '.join(kinds)}s"])
     opening: list[Inline] = []
     if is_max:
         opening = ["The logarithm turns the product into a sum, and leaves the maximum where it is. "]
     if len(factors) < len(rank):
         opening += ["Factors that are not connected to ", *listed(map(terms.notation.variable, belief.scope))]
         opening += [" are maximised apart. " if is_max else " give only a constant. "]
-    law = "maximum moves past the terms" if is_max else "sum moves past the factors"
+    law = "maximum moves past the terms" if is_max else f"{' or '.join(kinds)} moves past the factors"
     if len(factors) > _MOST_FACTORS:
         yield say(
             *opening,

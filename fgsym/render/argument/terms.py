@@ -1,7 +1,9 @@
 """The steps of a plan as mathematics: their names, the rules that define them, and the sums that they stand for."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
+from typing import Any
 
 from fgsym.model.graph import Factor
 from fgsym.model.variables import Variable
@@ -30,6 +32,7 @@ from fgsym.render.maths import (
     row,
 )
 from fgsym.render.notation import Notation, conditional
+from fgsym.render.numbers import Numbers
 
 States = Mapping[Variable, int]
 _NONE: States = MappingProxyType({})
@@ -64,11 +67,22 @@ class Terms:
     def argument(self, variable: Variable, scope: Sequence[Variable], states: States, named: bool = False) -> Maths:
         """A variable of the scope stands for itself unless `states` has it, and any other for its observed state."""
         position = states.get(variable) if variable in scope else self.plan.observed[variable]
+        if variable not in scope and variable in self.plan.values:
+            value = self._on_one_line(self.plan.values[variable])
+            return row(self.notation.variable(variable), EQUALS, value) if named else value
         if position is None:
             return self.notation.variable(variable)
         state = self.notation.state(variable, position)
         is_ambiguous = variable.states[position] in self.plan.graph.variables
         return row(self.notation.variable(variable), EQUALS, state) if named or is_ambiguous else state
+
+    @cached_property
+    def _on_one_line(self) -> Callable[[Any], Maths]:
+        from fgsym.render.analysis import Analysis
+        from fgsym.render.formulas import Formulas
+
+        has_decimals = any("." in (label or "") for label in self.plan.question.evidence.values())
+        return Analysis(Formulas(self.notation, Numbers(has_decimals))).listed
 
     def factor(self, factor: Factor, scope: Sequence[Variable], states: States = _NONE) -> Maths:
         named = factor.is_conditional and self.notation.is_network
@@ -173,7 +187,10 @@ class Terms:
 
     def bracketed(self, body: Maths, sums_too: bool = True) -> Maths:
         """Brackets around anything whose sum or maximum would otherwise run on over what follows."""
-        is_open = any(isinstance(part, Operator) or (sums_too and part == PLUS) for part in outermost(body))
+        is_open = any(
+            isinstance(part, Operator) or part == maths.INTEGRAL or (sums_too and part == PLUS)
+            for part in outermost(body)
+        )
         return fenced(body, "[") if is_open else body
 
     def over(
@@ -185,6 +202,9 @@ class Terms:
         sign = sign or (maths.MAX if self.in_logs else maths.SUM)
         if PLUS in outermost(body) or any(isinstance(x, Brace) and PLUS in outermost(x.body) for x in outermost(body)):
             body = fenced(body, "[")
+        if sign == maths.SUM and (continuous := [variable for variable in variables if not variable.is_countable]):
+            inner = self.over([variable for variable in variables if variable.is_countable], body)
+            return maths.integral(inner, list(map(self.notation.variable, continuous)))
         others = self.notation.variables(kept)
         if self.notation.style.sums == "summary" and kept and width(others) <= _WIDEST_RANGE and sign != maths.ARG_MAX:
             return row(Operator(sign, row(maths.EXCEPT, others if len(kept) == 1 else fenced(others, "{"))), body)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +38,10 @@ class Values:
         """With no solution, only the model's own tables can be written."""
         self.terms, self.page, self._solution = terms, page, solution
         self.is_numeric = solution.is_numeric if solution else terms.plan.graph.is_numeric
-        self.numbers = Numbers(terms.plan.graph.uses_decimals)
+        self.numbers = Numbers(
+            terms.plan.graph.uses_decimals
+            or any("." in str(terms.plan.question.evidence[v.name]) for v in terms.plan.values)
+        )
         self._pending: list[Form] = []
         self._defined: set[object] = set()
 
@@ -59,10 +63,29 @@ class Values:
     def entry(self, entry: Entry, in_logs: bool = False, inline: bool = False) -> Maths:
         if isinstance(entry, Real):
             return self.numbers.logarithm(entry) if in_logs else self.numbers.real(entry)
+        if self._solution and self.solution.graph.spaces:
+            entry = self._abbreviated(entry)
         self._pending.append(entry)
         if in_logs:
             return self.formulas.logarithm(entry, inline)
         return self.formulas.form(entry, inline=inline and entry.is_number)
+
+    def _abbreviated(self, form: Form) -> Form:
+        from fgsym.forms.form import Compound, Form
+
+        def base_of(base: Any) -> Any:
+            if isinstance(base, Compound):
+                return replace(base, parts=tuple(map(self._abbreviated, base.parts)))
+            return self.solution.definitions.abbreviated(base) if hasattr(base, "sign") else base
+
+        return Form(form.coefficient, {base_of(base): k for base, k in form.powers.items()})
+
+    def value(self, value: Any) -> Maths:
+        """A scalar or a matrix of a model with infinite domains."""
+        from fgsym.forms.form import power
+
+        self._pending.append(power(value := self.solution.definitions.abbreviated(value)))
+        return self.formulas.expression(value)
 
     def unnamed(self, entry: Entry) -> Entry:
         """An entry that is only a new name, as what it names."""
@@ -142,4 +165,9 @@ class Values:
         self._pending = []
         self._defined.update(found)
         left, right = self.formulas.expression, self.formulas.form
+        if self.solution.graph.spaces:
+            return [
+                Equation(left(name), [self.link(partial(left, self.solution.definitions.value(name)))])
+                for name in found
+            ]
         return [Equation(left(name), [self.link(partial(right, form))]) for name, form in found.items()]

@@ -1,0 +1,137 @@
+"""What closed forms need: linear algebra on batches, normal tails, and their results.
+
+Here the batch axes come first. A vector is a column, so every matrix has two last axes.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fgsym.codegen.runtime.inputs import Inputs, log_difference, log_erfc, special
+
+
+@dataclass
+class Marginal:
+    """That of a variable with an infinite domain. Its arrays start with the batch axes.
+
+    `log_density` takes values that broadcast against the batch. `parameters` are those
+    of the family, and a mixture has `components`: each a weight, a family and its own.
+    """
+
+    mean: Any
+    variance: Any
+    log_density: Callable[[Any], Any]
+    family: str | None
+    parameters: dict[str, Any]
+    components: list[tuple[Any, str, dict[str, Any]]]
+
+
+def read_batch_first(inputs: Inputs, evidence: Any, params: Any) -> tuple[Any, Any]:
+    """The shape of the batch, and each input as an array."""
+    read = [
+        (x.read(name, value), x.shape)
+        for name, x, value in inputs.named(evidence, params)
+    ]
+    batches = (array.shape[: array.ndim - len(shape)] for array, shape in read)
+    return np.broadcast_shapes(*batches), [array for array, _ in read]
+
+
+def require(holds: Any, what: str) -> None:
+    if not np.all(holds):
+        raise ValueError(f"the model needs {what}")
+
+
+def shaped(value: Any, batch: Any, *shape: int) -> Any:
+    """A result in shape (*batch, *shape). It may be a view that repeats its entries."""
+    value = np.asarray(value, float)
+    if len(shape) == 1 and value.ndim:
+        value = value[..., 0]
+    return np.broadcast_to(value, (*batch, *shape))[()]
+
+
+def matrix(rows: list[list[Any]]) -> Any:
+    """A matrix from entries that may each be a batch."""
+    entries = np.broadcast_arrays(*(entry for row in rows for entry in row))
+    return np.stack(entries, -1, dtype=float).reshape(*entries[0].shape, len(rows), -1)
+
+
+def scaled(factor: Any, array: Any) -> Any:
+    return np.asarray(factor)[..., None, None] * array
+
+
+def product(left: Any, right: Any) -> Any:
+    """left @ right. One matrix meets a whole batch of columns in a single call."""
+    if left.ndim == 2 < right.ndim and right.shape[-1] == 1:
+        return (right[..., 0] @ left.T)[..., None]
+    if left.shape[-2] == right.shape[-1] == 1:
+        return np.einsum("...k,...k", left[..., 0, :], right[..., 0])[..., None, None]
+    return left @ right
+
+
+def solve(square: Any, right: Any) -> Any:
+    """The inverse of a matrix times another, with no inverse formed."""
+    if square.ndim == 2 < right.ndim and right.shape[-1] == 1:
+        columns = right.reshape(-1, len(square)).T
+        return np.linalg.solve(square, columns).T.reshape(right.shape)
+    return np.linalg.solve(square, right)
+
+
+def entry_spread(square: Any) -> Any:
+    """W[i, j]**2 + W[i, i] * W[j, j]."""
+    diagonal = np.diagonal(square, axis1=-2, axis2=-1)
+    return square**2 + diagonal[..., :, None] * diagonal[..., None, :]
+
+
+def log_power(exponent: Any, log_base: Any) -> Any:
+    """The logarithm of a power, in which 0**0 is 1."""
+    return np.where(exponent == 0, 0.0, exponent * log_base)
+
+
+def log_multigamma(a: Any, size: int) -> Any:
+    logs = (special(math.lgamma, a - k / 2) for k in range(size))
+    return size * (size - 1) / 4 * math.log(math.pi) + sum(logs)
+
+
+def log_phi(x: Any) -> Any:
+    """The logarithm of the standard normal distribution function."""
+    small = special(log_erfc, np.abs(x) / math.sqrt(2)) - math.log(2)
+    return np.where(x < 0, small, np.log1p(-np.exp(small)))
+
+
+def log_mass(low: Any, high: Any) -> Any:
+    """log(Phi(high) - Phi(low)), taken in the tail where the two are small."""
+    is_high = low + high > 0
+    low, high = np.where(is_high, -high, low), np.where(is_high, -low, high)
+    return log_difference(log_phi(high), log_phi(low))
+
+
+def mills(x: Any, other: Any = np.inf) -> Any:
+    """The standard normal density at x, over the mass between -x and `other`."""
+    depth = ratio = np.maximum(np.negative(x), 5.0)
+    for k in range(40, 0, -1):  # Laplace's continued fraction, for the far tail
+        ratio = depth + k / ratio
+    log_height = -np.square(x) / 2 - math.log(2 * math.pi) / 2
+    near = np.exp(log_height - log_mass(np.negative(x), other))
+    return np.where(
+        x < -5, -ratio / np.expm1(log_phi(np.negative(other)) - log_phi(x)), near
+    )
+
+
+def softmax(logs: list[Any], batch: Any, *shape: int) -> Any:
+    """Probabilities in shape (*batch, *shape), from logarithms up to a constant."""
+    table = np.stack([np.broadcast_to(entry, batch) for entry in logs], -1)
+    table = np.exp(table - table.max(-1, keepdims=True))
+    return (table / table.sum(-1, keepdims=True)).reshape(*batch, *shape)
+
+
+def best_of(scores: list[Any], values: list[Any], axes: int) -> Any:
+    """The value whose score is the first largest. Each has so many axes of its own."""
+    best, chosen = scores[0], values[0]
+    for score, value in zip(scores[1:], values[1:], strict=True):
+        is_better = np.asarray(score > best)
+        best = np.maximum(best, score)
+        chosen = np.where(is_better[(..., *[None] * axes)], value, chosen)
+    return chosen

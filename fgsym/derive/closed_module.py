@@ -1,0 +1,191 @@
+"""The module for a model with infinite domains: its closed forms, worked out on arrays."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import sympy
+
+from fgsym.codegen.closed_forms import ClosedForms
+from fgsym.codegen.closed_inputs import ClosedInputs
+from fgsym.codegen.module import assembled, dictionary_entry
+from fgsym.codegen.signature import state_literals, value_literals
+from fgsym.codegen.source import Names, Statement, needed, string
+from fgsym.derive.solution import Solution
+from fgsym.errors import FgsymError, InputError
+from fgsym.families.spaces import Space
+from fgsym.forms.matrices import Value
+from fgsym.forms.signs import is_nonzero
+from fgsym.integrals.summaries import Summary
+from fgsym.model.graph import FactorGraph
+from fgsym.model.variables import Variable
+from fgsym.plan.question import Question
+from fgsym.plan.steps import Normalise, in_order
+from fgsym.templating import fill
+
+
+@dataclass(frozen=True)
+class Function:
+    """Statements that end in `result`. One with a `refusal` has none, and raises that."""
+
+    name: str
+    lines: list[str]
+    refusal: str = ""
+
+
+class ClosedModule:
+    def __init__(self, graph: FactorGraph, question: Question) -> None:
+        if abstract := [x.name for x in (*graph.variables.values(), *graph.factors.values()) if x.is_abstract]:
+            raise InputError(
+                f"numbers need a domain for every variable and a formula for every factor, and '{abstract[0]}' has none"
+            )
+        self._graph, self._question = graph, question
+        self._names, self._statements = Names(), list[Statement]()
+        self._inputs = ClosedInputs(graph, question, self._names, self._statements)
+        self._densities: list[Function] = []
+
+    def source(self, templates: Path | None) -> str:
+        solution, printer = self._solved(maximise=False)
+        checks = self._function("check", self._inputs.checks(printer))
+        log_z = printer.assign("log_z", printer.log(solution.total))
+        results = [self._marginal(solution, printer, step) for step in solution.plan.marginals.values()]
+        possible = [] if is_nonzero(solution.graph.ring, solution.total) else [_possible(log_z)]
+        code = fill(
+            "code/closed_forms.py.jinja",
+            templates,
+            states=[dictionary_entry(v.name, state_literals(v)) for v in self._graph.variables.values() if v.is_finite],
+            signature=self._inputs,
+            checks=checks,
+            marginals=self._function("marginals", [*possible, self._dictionary("result", results)]),
+            log_partition=self._function("log_partition", [_statement("result", f"shaped({log_z}, batch)")]),
+            most_probable=self._most_probable(),
+            densities=self._densities,
+        )
+        return assembled(code, self._inputs, templates)
+
+    def _solved(self, maximise: bool) -> tuple[Solution, ClosedForms]:
+        solution = Solution(self._graph.snapshot(), replace(self._question, maximise=maximise), numeric=False)
+        parts = solution.graph.ring, solution.definitions, self._names, self._statements
+        return solution, ClosedForms(*parts, self._inputs.local_names)
+
+    def _function(self, name: str, ending: list[Statement]) -> Function:
+        statements, used = needed([*self._statements, *ending], [target for last in ending for target in last.targets])
+        return Function(name, [line.removeprefix("_ = ") for statement in statements for line in statement.lines(used)])
+
+    @staticmethod
+    def _dictionary(target: str, pairs: list[tuple[str, str]]) -> Statement:
+        return _statement(target, f"{{{', '.join(f'{string(name)}: {code}' for name, code in pairs)}}}")
+
+    def _marginal(self, solution: Solution, printer: ClosedForms, step: Normalise) -> tuple[str, str]:
+        name = ",".join(variable.name for variable in step.scope)
+        if all(variable.is_finite for variable in step.scope):
+            logs = ", ".join(map(printer.log, solution.values.table(step.belief).flat))
+            code = f"softmax([{logs}], batch, {', '.join(str(variable.size) for variable in step.scope)})"
+            return name, printer.assign(f"p_{name}", code)
+        if not (summary := solution.exact.summary(step)):
+            raise InputError(f"generated code gives no joint marginal with an infinite domain, such as that of {name}")
+        space = self._graph.spaces[name]
+        members = [
+            (
+                self._shaped(printer, own.weight, ()),
+                string(own.family),
+                self._parameters(printer, own.parameters, space),
+            )
+            for own in summary.components
+        ]
+        arguments = [
+            self._shaped(printer, summary.mean, space.shape),
+            self._shaped(printer, summary.variance, (*space.shape, *space.shape)[:2]),
+            f"partial({self._log_density(printer, summary, space)}, inputs)",
+            string(summary.family) if summary.family else "None",
+            members[0][2] if len(members) == 1 else "{}",
+            f"[{', '.join(f'({chr(44).join(member)})' for member in members if members[1:])}]",
+        ]
+        return name, printer.assign(f"p_{name}", f"Marginal({', '.join(arguments)})")
+
+    def _parameters(self, printer: ClosedForms, parameters: dict[str, Value], space: Space) -> str:
+        pairs = ((string(name), self._shaped(printer, x, space.shape_of(name, x))) for name, x in parameters.items())
+        return f"{{{', '.join(f'{name}: {code}' for name, code in pairs)}}}"
+
+    @staticmethod
+    def _shaped(printer: ClosedForms, value: Value, shape: tuple[sympy.Expr, ...]) -> str:
+        code = printer.value(value)
+        code = f"scaled({code}, 1)" if shape and not value.is_Matrix else code
+        return printer.assign("shaped", f"shaped({', '.join([code, 'batch', *map(printer.value, shape)])})")
+
+    def _log_density(self, printer: ClosedForms, summary: Summary, space: Space) -> str:
+        name = self._names.new(f"log_density_of_{space.name}")
+        if summary.is_singular:
+            self._densities.append(
+                Function(name, [], string(f"'{space.name}' may be confined to a subspace, where it has no density"))
+            )
+            return name
+        printer.local_names[space.name] = printer.assign(
+            space.name, f"np.asarray(at, float){'[..., None]' * (len(space.shape) == 1)}"
+        )
+        x = printer.local_names[space.name]
+        inside = (
+            []
+            if space.shape
+            else [f"({printer.value(t.args[0])} {t.relation.rel_op} 0)" for t in space.ends(space.symbol)]
+        )
+        inside += [f"({x} == np.floor({x}))"] * (space.kind == "integers")
+        code = printer.log(summary.density)
+        code = f"np.where({' & '.join(inside)}, {code}, -np.inf)[()]" if inside else code
+        self._densities.append(self._function(name, [_statement("result", code)]))
+        return name
+
+    def _most_probable(self) -> Function:
+        try:
+            solution, printer = self._solved(maximise=True)
+            log_value = printer.assign("log_value", printer.log(solution.total))
+            best = self._back_track(solution, printer)
+        except FgsymError as error:
+            return Function("most_probable", [], string(error.cause))
+        ending = [
+            _possible(log_value),
+            self._dictionary("best", best),
+            _statement("result", f"best, shaped({log_value}, batch)"),
+        ]
+        return self._function("most_probable", ending)
+
+    def _back_track(self, solution: Solution, printer: ClosedForms) -> list[tuple[str, str]]:
+        chosen: dict[Variable, str] = {}
+        for step in reversed(in_order([solution.plan.total])):
+            for variable, options in solution.exact.choices(step):
+                has_axes = bool(variable.space and variable.space.shape)
+                values = [str(x.value) if variable.is_finite else printer.value(x.value) for x in options]
+                if has_axes:
+                    values = [
+                        code
+                        if x.value.is_Matrix
+                        else f"scaled({code}, {printer.value(sympy.OneMatrix(*variable.space.symbol.shape))})"
+                        for code, x in zip(values, options, strict=True)
+                    ]  # type: ignore[union-attr]
+                code = values[0]
+                if len(set(values)) > 1:
+                    tests = (
+                        " & ".join(f"({chosen[v]} == {k})" for v, k in option.states.items()) for option in options
+                    )
+                    logs = (printer.log(option.score) for option in options)
+                    scores = (
+                        f"np.where({test}, {log}, -np.inf)" if test else log
+                        for test, log in zip(tests, logs, strict=True)
+                    )
+                    code = f"best_of([{', '.join(scores)}], [{', '.join(values)}], {2 * has_axes})"
+                chosen[variable] = printer.local_names[variable.name] = printer.assign(f"best_{variable.name}", code)
+        return [(v.name, self._decoded(printer, v, chosen[v])) for v in solution.plan.tree.ordered(chosen)]
+
+    @staticmethod
+    def _decoded(printer: ClosedForms, variable: Variable, code: str) -> str:
+        if variable.space:
+            return f"shaped({', '.join([code, 'batch', *map(printer.value, variable.space.shape)])})"
+        values = value_literals(variable)
+        return f"np.broadcast_to({f'np.take({values}, {code})' if values else code}, batch)[()]"
+
+
+def _statement(target: str, code: str) -> Statement:
+    return Statement((target,), code, is_constant=False)
+
+
+def _possible(log_total: str) -> Statement:
+    return _statement("_", f"require_possible(~(shaped({log_total}, batch) > -np.inf), batch)")

@@ -1,0 +1,56 @@
+"""Back-tracking through maxima over variables of which some have infinite domains."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from fgsym.algebra.tables import Table
+from fgsym.families.spaces import Space
+from fgsym.forms.conditions import settled
+from fgsym.forms.form import Form
+from fgsym.forms.matrices import Value, substituted
+from fgsym.forms.ordering import first_largest
+from fgsym.integrals.gaussians import MEANS
+from fgsym.integrals.points import at
+from fgsym.integrals.work import Work
+from fgsym.model.variables import Variable
+
+
+class Option(NamedTuple):
+    """A value that a variable may take at the maximum, where some finite variables are at these positions."""
+
+    states: dict[Variable, int]
+    score: Form
+    value: Value
+
+
+def options(variable: Variable, scores: Table) -> list[Option]:
+    """Those of a finite variable from its scores, or of any other from a table of its peaks."""
+    found = []
+    for index in np.ndindex(scores.entries.shape):
+        states, entry = dict(zip(scores.axes, index, strict=True)), scores.entries[index]
+        peaks = [(entry, states.pop(variable))] if variable.is_finite else entry
+        found += [Option(states, *peak) for peak in peaks]
+    return found
+
+
+def best_value(work: Work, offered: list[Option], known: Mapping[Variable, Value]) -> Value | None:
+    """The value of the option that is best for all parameters, given those of the variables that it depends on."""
+    fitting = [option for option in offered if all(known[v] == k for v, k in option.states.items())]
+    points = {variable.space: value for variable, value in known.items() if variable.space}
+    best = 0 if len(fitting) == 1 else _best_position(work, [option.score for option in fitting], points)
+    if best is None or isinstance(fitting[best].value, int):
+        return None if best is None else fitting[best].value
+    value = substituted(fitting[best].value, {space.name: value for space, value in points.items()})
+    return work.short(settled(work.ring, value), MEANS)
+
+
+def _best_position(work: Work, scores: list[Form], points: Mapping[Space, Value]) -> int | None:
+    assert work.definitions
+    for space, value in points.items():
+        scores = [score and at(work, score, space, value) for score in scores]
+    logarithms = [work.definitions.logarithm(score) for score in scores]
+    if None not in logarithms:
+        return max(range(len(scores)), key=lambda position: logarithms[position] or 0.0)
+    return first_largest(work.ring, [work.read(work.definitions.unnamed(work.ring.write(x))) for x in scores])

@@ -1,0 +1,89 @@
+"""A Gaussian that is cut by a step, or by the tail of another."""
+
+import sympy
+
+from fgsym.families.density import Density
+from fgsym.families.normal import Normal
+from fgsym.forms.degrees import DegreeError
+from fgsym.forms.matrices import Value, minus, plus, sandwich, times, transposed
+from fgsym.forms.probit import Mills, Phi
+
+
+class TruncatedNormal(Density):
+    parameters = ("location", "spread", "low", "high")
+    identity = "the moments of a truncated Gaussian"
+
+    def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
+        return self.args[3], self.args[4]
+
+    def _cuts(self) -> list[tuple[int, sympy.Expr, sympy.Expr]]:
+        """For each finite end: 1 for the low one and -1 for the high, the end, and how far the mean is inside it."""
+        _, mean, variance, low, high = self.args
+        ends = ((1, low), (-1, high))
+        return [(side, end, side * (mean - end) / sympy.sqrt(variance)) for side, end in ends if not end.is_infinite]
+
+    def mass(self) -> sympy.Expr:
+        return Mills(*(inside for _, _, inside in self._cuts())).mass()
+
+    def _edges(self) -> list[tuple[sympy.Expr, sympy.Expr, sympy.Expr]]:
+        """For each cut: the standardised density there with the sign of its side, the end, and the mean's offset."""
+        cuts = self._cuts()
+        return [
+            (side * Mills(inside, *(other[2] for other in cuts if other[0] != side)), end, inside * side)
+            for side, end, inside in cuts
+        ]
+
+    def formula(self) -> sympy.Expr:
+        return Normal(*self.args[:3]) / self.mass()
+
+    def moment(self, order: int) -> sympy.Expr:
+        _, mean, variance, *_ = self.args
+        moments = [sympy.S.Zero, sympy.S.One]
+        for k in range(order):
+            at_ends = sum(height * end**k for height, end, _ in self._edges())
+            moments.append(mean * moments[-1] + k * variance * moments[-2] + sympy.sqrt(variance) * at_ends)
+        return moments[-1]
+
+    def variance(self) -> sympy.Expr:
+        edges = self._edges()
+        pull = sum(height for height, _, _ in edges)
+        return self.args[2] * (1 - sum(height * (pull + offset) for height, _, offset in edges))
+
+    def mode(self) -> sympy.Expr:
+        _, mean, _, low, high = self.args
+        return sympy.Min(sympy.Max(mean, low), high)
+
+
+class SkewNormal(Density):
+    """In proportion to `N(x | location, spread) Φ((slope x + offset)/√noise)`."""
+
+    parameters = ("location", "spread", "slope", "offset", "noise")
+    kinds = ("reals", "vectors")
+    identity = "the integral of a Gaussian against a normal tail"
+
+    def _margin(self) -> tuple[sympy.Expr, sympy.Expr]:
+        """The standardised mean of the noisy `slope x + offset`, and its variance."""
+        _, mean, variance, slope, offset, noise = self.args
+        total = noise + sandwich(slope, variance)
+        return (times(slope, mean) + offset) / sympy.sqrt(total), total
+
+    def mass(self) -> sympy.Expr:
+        return Phi(self._margin()[0])
+
+    def formula(self) -> sympy.Expr:
+        x, mean, variance, slope, offset, noise = self.args
+        return Normal(x, mean, variance) * Phi((times(slope, x) + offset) / sympy.sqrt(noise)) / self.mass()
+
+    def moment(self, order: int) -> Value:
+        _, mean, variance, slope, *_ = self.args
+        margin, total = self._margin()
+        if order > 2:
+            raise DegreeError
+        shifted = plus(mean, times(Mills(margin) / sympy.sqrt(total), variance, transposed(slope)))
+        return shifted if order == 1 else self.variance() + shifted**2
+
+    def variance(self) -> Value:
+        _, _, variance, slope, *_ = self.args
+        margin, total = self._margin()
+        shrinking = Mills(margin) * (Mills(margin) + margin) / total
+        return times(minus(1, times(shrinking, variance, transposed(slope), slope)), variance)

@@ -1,0 +1,128 @@
+"""What every family says of itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import ClassVar, TypeAlias
+
+import sympy
+from sympy.functions.combinatorial.numbers import stirling
+
+from fgsym.families.kernels import Kernel
+from fgsym.families.spaces import Kind
+from fgsym.forms.atoms import Atom
+from fgsym.forms.conditions import between
+from fgsym.forms.degrees import DegreeError, coefficients, quadratic
+from fgsym.forms.form import Form, power
+from fgsym.forms.matrices import Value, substituted, tidied, times, trace
+from fgsym.forms.powers import combined
+from fgsym.forms.ring import Ring
+
+# A density in the kernel's variable, and the integral of the parts that were taken from the kernel.
+Match: TypeAlias = "tuple[Density, sympy.Expr] | None"
+
+
+class Density(Atom):
+    """`Family(x, *parameters)` is the density at `x`, and is zero outside the support."""
+
+    is_nonnegative = True
+    rank_in_print = 8
+
+    # How it is printed, and what its arguments after the first are called. With no sign, its formula is printed.
+    sign: ClassVar[str] = ""
+    parameters: ClassVar[tuple[str, ...]]
+    kinds: ClassVar[tuple[Kind, ...]] = ("reals",)
+    # The identity that integrates it, as a derivation cites it.
+    identity: ClassVar[str]
+    # Each way to write it in a model: the names of the arguments, and the parameters that they give.
+    spellings: ClassVar[dict[tuple[str, ...], Callable[..., tuple[Value, ...]]]] = {}
+
+    @property
+    def subject(self) -> Value:
+        return self.args[0]
+
+    def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
+        """Those of the support of a scalar."""
+        return -sympy.oo, sympy.oo
+
+    def formula(self) -> sympy.Expr:
+        """The density inside its support."""
+        raise NotImplementedError
+
+    def conditions(self) -> list[sympy.Expr]:
+        """What the parameters have to satisfy. The integral diverges where a strict condition fails."""
+        return []
+
+    @classmethod
+    def match(cls, kernel: Kernel) -> Match:
+        """Take this family's parts from a kernel."""
+        return None
+
+    def moment(self, order: int) -> Value:
+        raise DegreeError
+
+    def moment_conditions(self, order: int) -> list[sympy.Expr]:
+        """Where a moment is finite."""
+        return []
+
+    def variance(self) -> Value:
+        return self.moment(2) - self.moment(1) ** 2
+
+    def mode(self) -> Value | None:
+        """Where the density is largest, if `mode_conditions` hold."""
+        return None
+
+    def mode_conditions(self) -> list[sympy.Expr]:
+        return []
+
+    def expectation(self, polynomial: sympy.Expr) -> tuple[sympy.Expr, int]:
+        """The mean of a polynomial in the subject, and its degree."""
+        x = self.subject
+        if isinstance(x, sympy.Symbol):
+            found = coefficients(polynomial, x)
+            return sympy.Add(*(c * (self.moment(k) if k else 1) for k, c in found.items())), max(found)
+        if polynomial == 1:
+            return polynomial, 0
+        [x] = x.free_symbols if not x.is_Matrix else [x]
+        spread = trace(times(quadratic(polynomial, x).square, self.variance()))
+        return substituted(polynomial, {x.name: self.moment(1)}) + spread, 2
+
+    def support(self) -> sympy.Expr:
+        low, high = self.ends()
+        return sympy.S.One if self.subject.is_Matrix else between(low, self.subject, high)
+
+    def opened(self) -> sympy.Expr:
+        return self.support() * self.formula()
+
+    def as_form(self, ring: Ring) -> Form:
+        if not (support := ring.read(self.support())):
+            return support
+        if self.is_number or not self.sign:
+            return combined(ring, ring.read(self.opened()))
+        return power(self.func(*(tidied(ring, argument) for argument in self.args)))
+
+
+class Counts(Density):
+    """A family over the naturals."""
+
+    kinds = ("integers",)
+
+    def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
+        return sympy.S.Zero, sympy.oo
+
+    def falling_moment(self, order: int) -> sympy.Expr:
+        """The mean of `x (x - 1) ... (x - order + 1)`."""
+        raise NotImplementedError
+
+    def moment(self, order: int) -> sympy.Expr:
+        return sympy.Add(*(stirling(order, k) * self.falling_moment(k) for k in range(1, order + 1)))
+
+
+def rising(start: sympy.Expr, count: int, step: int = 1) -> sympy.Expr:
+    return sympy.Mul(*(start + step * k for k in range(count)))
+
+
+def beta_function(*arguments: sympy.Expr) -> sympy.Expr:
+    if len(arguments) == 2 and 1 in arguments:
+        return 1 / (sympy.Add(*arguments) - 1)
+    return sympy.Mul(*map(sympy.gamma, arguments)) / sympy.gamma(sympy.Add(*arguments))

@@ -1,0 +1,158 @@
+"""Atoms of fgsym's own, which sympy's automatic rewriting leaves whole, and the names that an expression holds."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import mpmath
+import sympy
+
+from fgsym.forms.form import Form, Over, power
+
+if TYPE_CHECKING:
+    from fgsym.forms.ring import Ring
+
+
+class Atom(sympy.Expr):
+    """A real number with a name of its own, such as a density. Its arguments may be matrices."""
+
+    is_commutative = True
+    is_real = True
+
+    def __new__(cls, *arguments: Any) -> Any:
+        return sympy.Expr.__new__(cls, *map(sympy.S, arguments))
+
+    def opened(self) -> sympy.Expr:
+        """The same number in simpler terms."""
+        raise NotImplementedError
+
+    def as_form(self, ring: Ring) -> Form:
+        """What a ring reads the atom as."""
+        return power(self)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{type(self).__name__}({printer.stringify(self.args, ', ')})"
+
+    def _eval_evalf(self, precision: int) -> Any:
+        return elementary(self)._eval_evalf(precision) if self.is_number else None
+
+
+class Condition(Atom):
+    """Worth 1 or 0."""
+
+    rank_in_print = 9
+    is_nonnegative = True
+
+    @property
+    def test(self) -> Any:
+        raise NotImplementedError
+
+    def opened(self) -> sympy.Expr:
+        return sympy.Piecewise((1, self.test), (0, True))
+
+
+class Guarded(Atom):
+    """The product of some conditions and of a value that may be undefined where they fail."""
+
+    def opened(self) -> sympy.Expr:
+        return sympy.Mul(*self.args)
+
+    def as_form(self, ring: Ring) -> Form:
+        guard = ring.read(self.args[0])
+        return power(self) if guard.powers else guard and ring.read(self.args[1])
+
+
+class Unsolved(Atom):
+    """An integral, or a sum over integers, with no closed form. Its arguments are the body, the variable and the ends."""
+
+    rank_in_print = 10
+
+    @property
+    def free_symbols(self) -> set[sympy.Basic]:
+        return {found for found in super().free_symbols if self.args[1].name not in mentions(found)}
+
+    @property
+    def is_number(self) -> bool:
+        return not self.free_symbols
+
+    def opened(self) -> sympy.Expr:
+        body, x, low, high = self.args
+        if x.is_Matrix:
+            return sympy.Integral(body, sympy.Symbol(x.name))
+        return (sympy.Sum if x.is_integer else sympy.Integral)(body, (x, low, high))
+
+    def _eval_evalf(self, precision: int) -> Any:
+        value = quadrature(self) if self.is_number else None
+        return value and sympy.Float(value, precision=precision)
+
+
+def unsolved(form: Form) -> list[Unsolved]:
+    """The integrals that a form holds, innermost first."""
+    return sorted({found for atom in form.atoms() for found in atom.atoms(Unsolved)}, key=lambda x: (length(x), str(x)))
+
+
+@lru_cache(maxsize=2**10)
+def quadrature(written: Unsolved) -> sympy.Expr | None:
+    """The value of an integral that holds no symbols, if it settles to 12 digits."""
+    body, x, low, high = written.args
+    if x.is_Matrix or body.has(Unsolved):
+        return None
+    function = sympy.lambdify(x, elementary(body), "mpmath", dummify=True)
+    with mpmath.workdps(25), suppress(ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
+        ends = [
+            mpmath.mpf(end.evalf(30)) if end.is_finite else mpmath.inf * int(sympy.sign(end)) for end in (low, high)
+        ]
+        if x.is_integer:
+            value, error = mpmath.nsum(function, ends, strict=True), 0
+        else:
+            # Cuts on a scale of powers find a peak that is narrow or far out.
+            cuts = (cut for k in range(-1, 7) for cut in (2**k, -(2**k)))
+            value, error = mpmath.quad(
+                function, sorted([*ends, *(c for c in (0, *cuts) if ends[0] < c < ends[1])]), error=True
+            )
+        if mpmath.isfinite(value) and not mpmath.im(value) and error <= 1e-12 * abs(value) + 1e-22:
+            return sympy.Float(value, 25)
+    return None
+
+
+@lru_cache(maxsize=2**14)
+def elementary(expression: Any) -> Any:
+    """An expression in sympy's own terms. A product with conditions has no value worked out where they fail."""
+    if not expression.has(Atom):
+        return expression
+    if isinstance(expression, Atom) and not isinstance(expression, Condition):
+        return elementary(expression.opened())
+    factors = [] if expression.is_Matrix else sympy.Mul.make_args(expression)
+    if tests := [base.test for factor in factors if isinstance(base := factor.as_base_exp()[0], Condition)]:
+        test = sympy.And(*map(elementary, tests))
+        rest = sympy.Mul(*(factor for factor in factors if not isinstance(factor.as_base_exp()[0], Condition)))
+        return sympy.S.Zero if test is sympy.false else sympy.Piecewise((elementary(rest), test), (0, True))
+    return expression.func(*map(elementary, expression.args))
+
+
+@lru_cache(maxsize=2**16)
+def mentions(item: Any) -> frozenset[str]:
+    """The names that are free in an expression, a form or a base. An entry of an array mentions the array."""
+    if isinstance(item, sympy.Basic):
+        return frozenset(found.name for found in item.free_symbols if not isinstance(found, sympy.Indexed))
+    names = frozenset[str]().union(*map(mentions, item.powers if isinstance(item, Form) else item.parts))
+    return names - {item.variable.name} if isinstance(item, Over) else names
+
+
+def holding(form: Form, names: frozenset[str] | set[str]) -> Form:
+    """The factors of a form that mention any of some names."""
+    return Form(
+        form.coefficient**0, {base: k for base, k in form.powers.items() if not names.isdisjoint(mentions(base))}
+    )
+
+
+def length(expression: Any) -> int:
+    """How many numbers and names it takes to write an expression."""
+    if isinstance(expression, sympy.MatrixSymbol | sympy.Indexed | sympy.Identity) or not expression.args:
+        return int(expression != -1)
+    if isinstance(expression, sympy.MatrixBase):
+        return sum(map(length, expression)) if expression.free_symbols else 1
+    is_power = expression.is_Pow and expression.exp.is_Rational
+    return length(expression.base) if is_power else sum(map(length, expression.args))

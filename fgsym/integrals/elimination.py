@@ -1,0 +1,98 @@
+"""Eliminating one variable with an infinite domain, by an integral, a sum or a maximum."""
+
+from collections.abc import Iterator
+
+import sympy
+
+from fgsym import limits
+from fgsym.errors import LimitError
+from fgsym.families.normal import Point
+from fgsym.families.spaces import Space
+from fgsym.forms.atoms import holding
+from fgsym.forms.conditions import Positive, settled
+from fgsym.forms.degrees import DegreeError
+from fgsym.forms.export import to_text
+from fgsym.forms.form import ONE, Form
+from fgsym.forms.matrices import Value
+from fgsym.forms.powers import combined, finite
+from fgsym.integrals import general
+from fgsym.integrals.cases import Stretch
+from fgsym.integrals.pieces import Piece, pieces
+from fgsym.integrals.points import at
+from fgsym.integrals.work import Work
+
+
+def integral(work: Work, form: Form, space: Space) -> Form:
+    """The integral over a continuous variable, or the sum over a countable one."""
+    return work.total(mass(work, part, space) for part in pieces(work, form, space, only_total=True))
+
+
+def mass(work: Work, part: Piece | Stretch, space: Space) -> Form:
+    if isinstance(part, Stretch):
+        if (values := _every_value(part, space)) is not None:
+            return work.total(at(work, part.term, space, value) for value in values)
+        if not holding(part.term, {space.name}).powers:  # only a stretch with no end is left flat
+            work.require([Positive(0)], space)
+        return general.integral(work, part, space)
+    work.require(part.conditions, space)
+    try:
+        mean, degree = part.density.expectation(part.polynomial)
+    except DegreeError:
+        return general.integral(work, part.as_stretch(work, space), space)
+    work.require(part.density.moment_conditions(degree) if degree else [], space)
+    if part.source or not part.density.sign:
+        work.cite(part.density.identity)
+    return combined(work.ring, work.ring.divide(part.weight * work.read(mean), ONE))
+
+
+def _every_value(stretch: Stretch, space: Space) -> list[sympy.Expr] | None:
+    count = stretch.high - stretch.low + 1
+    if space.kind != "integers" or not count.is_Integer:
+        return None
+    limits.require_within(count, limits.MIXTURE_TERMS, f"the number of values of '{space.name}'")
+    return [stretch.low + k for k in range(count)]
+
+
+def peaks(work: Work, form: Form, space: Space) -> Iterator[tuple[Form, Value]]:
+    """The local maxima among which the largest is, each with its place."""
+    if not holding(form, {space.name}).powers:
+        yield form, _any_value(space)
+        return
+    for part in pieces(work, form, space):
+        if isinstance(part, Piece) and isinstance(part.density, Point):
+            yield part.weight, part.density.mode()
+        elif isinstance(part, Piece) and part.polynomial == 1 and (peak := _peak(work, part, space)):
+            yield peak
+        else:
+            stretch = part if isinstance(part, Stretch) else part.as_stretch(work, space)
+            if (values := _every_value(stretch, space)) is None:
+                body = to_text(holding(stretch.term, {space.name}))
+                raise LimitError(f"no closed form was found for the maximum over '{space.name}' of {body}")
+            yield from ((at(work, stretch.term, space, value), value) for value in values)
+
+
+def _peak(work: Work, piece: Piece, space: Space) -> tuple[Form, Value] | None:
+    density = piece.density
+    if piece.source and not holding(piece.source.term, {space.name}).powers:
+        _, low, high = piece.source
+        return piece.source.term, _any_value(Space(space.name, space.kind, low, high, size=space.size))
+    work.require([*piece.conditions, *density.mode_conditions()], space)
+    if (mode := density.mode()) is None:
+        return None
+    mode = work.tidied(settled(work.ring, mode))
+    work.cite(f"the mode of the {type(density).__name__} family")
+    height = finite(
+        work.ring, density.func(mode, *density.args[1:]).formula() / (1 if piece.scale == -1 else piece.scale)
+    )
+    return combined(work.ring, work.ring.divide(piece.weight * height, ONE)), work.tidied(piece.variable(mode))
+
+
+def _any_value(space: Space) -> Value:
+    """A point of a space, for a variable on which nothing depends."""
+    if space.size is not None:
+        if space.kind == "simplex":
+            return sympy.ImmutableMatrix([1 / space.size] * space.size)
+        return sympy.Identity(space.size) if space.kind == "covariances" else sympy.ZeroMatrix(space.size, 1)
+    if space.low.is_finite and space.high.is_finite:
+        return space.low if space.kind == "integers" else (space.low + space.high) / 2
+    return space.low + 1 if space.low.is_finite else space.high - 1 if space.high.is_finite else sympy.S.Zero

@@ -1,0 +1,122 @@
+"""The last resort: sympy's own integration, under a time limit, and believed only if quadrature agrees."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import combinations
+
+import sympy
+
+from fgsym import limits
+from fgsym.deadline import time_limit
+from fgsym.errors import LimitError
+from fgsym.families.normal import Point
+from fgsym.families.spaces import Space
+from fgsym.forms.atoms import Unsolved, elementary, holding, quadrature
+from fgsym.forms.conditions import NotNegative, Positive
+from fgsym.forms.form import Form, power
+from fgsym.forms.powers import combined
+from fgsym.forms.ring import Ring
+from fgsym.integrals.cases import Stretch
+from fgsym.integrals.work import DivergenceError, Work
+
+_VALUES = [sympy.Rational(text) for text in "1/3 3/4 2/7 1 2 3 5/2 7 -1/2 -1 -2 -7/3 1/10 9/10".split()]
+_RANDOM_POINTS, _MOST_SPECIAL_POINTS = 5, 16
+_TOLERANCE = 1e-8
+# What an answer may hold: anything else could be neither printed nor turned into code.
+_FUNCTIONS = (sympy.exp, sympy.log, sympy.gamma, sympy.factorial, sympy.erf, sympy.erfc, sympy.Piecewise, sympy.Abs)
+_FUNCTIONS += (sympy.sin, sympy.cos, sympy.atan, sympy.sinh, sympy.cosh, sympy.tanh, sympy.atanh, sympy.binomial)  # type: ignore[assignment]
+
+Values = dict[sympy.Expr, sympy.Expr]
+
+
+def integral(work: Work, stretch: Stretch, space: Space) -> Form:
+    """A closed form that has been confirmed, or else the integral as it stands."""
+    varying = holding(stretch.term, {space.name})
+    written = Unsolved(work.ring.write(varying), space.symbol, stretch.low, stretch.high)
+    if not work.may_search:
+        return stretch.term / varying * power(written)
+    if written not in work.attempts:
+        work.attempts[written], start = power(written), time.monotonic()
+        is_plain = not written.args[0].has(Unsolved, Point, sympy.MatrixSymbol, sympy.core.function.AppliedUndef)
+        if is_plain and not space.shape and work.seconds < limits.ALL_INTEGRALS_SECONDS:
+            with suppress(LimitError), time_limit(limits.INTEGRAL_SECONDS):
+                work.attempts[written] = _attempt(work, written, space) or power(written)
+        work.seconds += time.monotonic() - start
+    if not work.attempts[written].atoms() & {written}:
+        work.cite("general integration, confirmed by quadrature")
+    return stretch.term / varying * work.attempts[written]
+
+
+def _attempt(work: Work, written: Unsolved, space: Space) -> Form | None:
+    known = work.definitions.unnamed(written) if work.definitions else written
+    body, x, low, high = elementary(known.args[0]), *known.args[1:]
+    points = list(_points(work.ring, known))
+    if not points:
+        return None
+    try:
+        found = (sympy.summation if space.kind == "integers" else sympy.integrate)(body, (x, low, high))
+    except Exception:  # sympy fails in many ways on what it cannot do
+        return None
+    if found in (sympy.oo, -sympy.oo, sympy.zoo):
+        if any(abs(quadrature(known.xreplace(point)) or sympy.oo) > 1e30 for point in points):
+            raise DivergenceError(
+                f"the {'sum' if space.kind == 'integers' else 'integral'} over '{space.name}' diverges"
+            )
+        return None
+    if isinstance(found, sympy.Piecewise) and found.has(sympy.Integral, sympy.Sum):
+        return None
+    is_usable = all(isinstance(call, _FUNCTIONS) for call in found.atoms(sympy.Function))
+    if not is_usable or found.has(sympy.Integral, sympy.Sum, sympy.I, sympy.oo, sympy.nan, sympy.zoo):
+        return None
+    if not all(_agrees(found.xreplace(point), known.xreplace(point)) for point in points):
+        return None
+    return combined(work.ring, work.ring.read(found.rewrite(sympy.erf) if found.has(sympy.erfc) else found))
+
+
+def _agrees(closed: sympy.Expr, written: sympy.Expr) -> bool:
+    value, expected = closed.evalf(30), quadrature(written)
+    return bool(value.is_real and expected is not None and abs(value - expected) <= _TOLERANCE * abs(expected) + 1e-30)
+
+
+def _points(ring: Ring, written: Unsolved) -> Iterator[Values]:
+    """Values for the other symbols: some at random, and then some at which formulas tend to give 0/0."""
+    entries = {found for found in written.free_symbols if isinstance(found, sympy.Indexed)}
+    symbols = sorted(written.free_symbols - {found.base.label for found in entries}, key=str)
+    options = {symbol: [x for x in (*_VALUES, *_ends(ring, symbol)) if _allows(ring, symbol, x)] for symbol in symbols}
+    if not all(options.values()):
+        return
+    rng, (_, _, low, high) = random.Random(0), written.args
+    tests = [(Positive if strict else NotNegative)(ring.write(fact)) for fact, strict in ring.facts.items()]
+    tests += [Positive(high - low)] * bool(low.is_finite and high.is_finite)
+
+    def draw(fixed: Values) -> Iterator[Values]:
+        for _ in range(50):
+            point = {symbol: rng.choice(options[symbol]) for symbol in symbols} | fixed
+            if all(ring.read(test.xreplace(point)) for test in tests):
+                yield point
+                return
+
+    special: list[Values] = [
+        {symbol: x} for symbol in symbols for x in (0, 1, *_ends(ring, symbol)) if _allows(ring, symbol, sympy.S(x))
+    ]
+    for first, second in combinations(symbols, 2):
+        special += [{first: x, second: x} for x in options[first] if x in options[second]][-1:]
+    for fixed in [{}] * (_RANDOM_POINTS if symbols else 1) + special[:_MOST_SPECIAL_POINTS]:
+        yield from draw({symbol: sympy.S(x) for symbol, x in fixed.items()})
+
+
+def _ends(ring: Ring, symbol: sympy.Expr) -> list[sympy.Expr]:
+    ends = [sympy.Rational(end) for end in ring.bounds.get(symbol, ()) if end is not None]
+    return [*ends, sum(ends) / 2] if len(ends) == 2 else [*ends, *(end + step for end in ends for step in (1, -1))]
+
+
+def _allows(ring: Ring, symbol: sympy.Expr, value: sympy.Expr) -> bool:
+    low, high = ring.bounds.get(symbol, (None, None))
+    gaps = [value - sympy.Rational(low)] if low is not None else [value] * bool(symbol.is_nonnegative)
+    gaps += [sympy.Rational(high) - value] if high is not None else []
+    is_inside = all(gap > 0 if symbol in ring.interior else gap >= 0 for gap in gaps)
+    return (
+        is_inside and not (symbol.is_integer and not value.is_integer) and not (symbol.is_zero is False and value == 0)
+    )

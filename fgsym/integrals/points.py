@@ -1,0 +1,138 @@
+"""Deterministic relations, which fix a variable at a function of the others."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy
+
+from fgsym.families.normal import Point
+from fgsym.families.spaces import Space
+from fgsym.forms.atoms import Condition, holding, mentions
+from fgsym.forms.conditions import IsZero, Positive, between, pruned
+from fgsym.forms.degrees import DegreeError, affine
+from fgsym.forms.form import ONE, Form, power, product
+from fgsym.forms.matrices import Value, definiteness, determinant, inverse, minus, rows, substituted, times
+from fgsym.forms.powers import combined, finite, magnitude
+from fgsym.forms.signs import at_least_zero, is_nonzero
+from fgsym.integrals.work import Work
+
+# A value of the variable, and the weight that it has.
+Root = tuple[Value, sympy.Expr]
+
+
+def is_invertible(work: Work, slope: Value) -> bool:
+    if not slope.is_Matrix:
+        return is_nonzero(work.ring, work.ring.read(slope))
+    if not slope.is_square:
+        return False
+    is_known = isinstance(slope, sympy.MatrixBase)
+    return (
+        is_nonzero(work.ring, work.ring.read(determinant(slope))) if is_known else definiteness(work.ring, slope) == 2
+    )
+
+
+def stretching(work: Work, slope: Value, x: Value) -> sympy.Expr:
+    """How much a linear map of `x` stretches volumes."""
+    return magnitude(work.ring, determinant(slope)) ** (1 if slope.is_Matrix else rows(x))
+
+
+def at(work: Work, form: Form, space: Space, value: Value) -> Form:
+    """A form with its variable at a value. Its conditions are settled first, since the rest may need them."""
+    varying = holding(form, {space.name})
+    result = form / varying
+    for base in sorted(varying.powers, key=lambda base: not isinstance(base, Condition)):
+        written = work.ring.write(power(base)) ** sympy.Rational(varying.powers[base])
+        if not (result := result * finite(work.ring, substituted(written, {space.name: value}))):
+            break
+    return combined(work.ring, pruned(work.ring, result))
+
+
+def observed_at(work: Work, space: Space, value: Value, form: Form) -> Form:
+    """A factor at an observed value, which may lie in the domain only for some values of the parameters."""
+    return at(work, form, space, value) * (ONE if space.shape else work.ring.read(sympy.Mul(*space.ends(value))))
+
+
+def sifted(work: Work, term: Form, space: Space) -> list[tuple[Value, Form]] | None:
+    """Each value that a relation in a term leaves its variable, with what the term is worth there."""
+    for base in holding(term, {space.name}).powers:
+        if isinstance(base, IsZero if space.kind == "integers" else Point):
+            gap = minus(*base.args) if isinstance(base, Point) else base.args[0]
+            with suppress(DegreeError):
+                roots = list(_roots(work, gap, sympy.S.Zero, space))
+                work.cite(Point.identity)
+                rest = term / power(base, 1 if isinstance(base, Point) else term.powers[base])
+                return [(value, _weighed(work, rest, space, value, weight)) for value, weight in roots]
+    return None
+
+
+def _weighed(work: Work, rest: Form, space: Space, value: Value, weight: sympy.Expr) -> Form:
+    conditions = [factor for factor in sympy.Mul.make_args(weight) if isinstance(factor, Condition)]
+    if not (guard := product(map(work.ring.read, conditions))):
+        return guard
+    # A point on an open end is still a point of the variable.
+    inside = ONE if space.shape else work.ring.read(between(space.low, value, space.high))
+    if not inside:
+        return inside
+    return inside * (guard if work.maximise else work.read(weight)) * at(work, rest, space, work.tidied(value))
+
+
+def _roots(work: Work, side: Value, target: Value, space: Space) -> Iterator[Root]:
+    """Where `side` equals `target`, found by undoing its operations from the outside in."""
+    x = space.symbol
+    with suppress(DegreeError):
+        slope, offset = affine(side, x)
+        yield _linear_root(work, slope, minus(target, offset), space)
+        return
+    if space.kind != "reals":
+        raise DegreeError
+    fixed, varying = side.as_independent(x, as_Add=side.is_Add)
+    inner, exponent = varying.as_base_exp()
+    if varying != side:
+        if not (side.is_Add or _is_seldom_zero(work, fixed)):
+            raise DegreeError
+        steps = (
+            [(varying, target - fixed, 1)]
+            if side.is_Add
+            else [(varying, target / fixed, 1 / magnitude(work.ring, fixed))]
+        )
+    elif isinstance(side, sympy.exp):
+        steps = [(exponent, sympy.log(target), Positive(target) / target)]
+    elif isinstance(side, sympy.log):
+        steps = [(side.args[0], sympy.exp(target), sympy.exp(target))]
+    elif side.is_Pow and exponent == -1:
+        steps = [(inner, 1 / target, target**-2)]
+    elif (
+        side.is_Pow
+        and exponent.is_Rational
+        and (exponent.p % 2 == 0 or at_least_zero(work.ring, work.ring.read(inner)))
+    ):
+        weight = Positive(target) * target ** (1 / exponent - 1) / abs(exponent)
+        steps = [(inner, sign * target ** (1 / exponent), weight) for sign in ((1, -1) if exponent.is_even else (1,))]
+    else:
+        raise DegreeError
+    for own, value, weight in steps:
+        yield from ((root, weight * further) for root, further in _roots(work, own, value, space))
+
+
+def _linear_root(work: Work, slope: Value, target: Value, space: Space) -> Root:
+    slope = work.tidied(slope)
+    is_square = slope.is_Matrix or rows(space.value) == 1 or not space.shape or rows(target) != 1 or target == 0
+    if not is_square or not (is_invertible(work, slope) or _is_seldom_zero(work, slope)):
+        raise DegreeError
+    value = times(inverse(slope), target)
+    if space.kind != "integers":
+        return value, 1 / stretching(work, slope, space.value)
+    return value, sympy.S.One if value.is_integer else IsZero(sympy.floor(value) - value)
+
+
+def _is_seldom_zero(work: Work, factor: Value) -> bool:
+    """Whether a factor is zero at most where a continuous variable is, which no integral notices."""
+    if factor.is_Matrix:
+        return False
+    form = work.ring.read(factor)
+    seldom = {
+        b: k
+        for b, k in form.powers.items()
+        if isinstance(b, sympy.Symbol) and mentions(b) <= work.hidden and not b.is_integer
+    }
+    return is_nonzero(work.ring, form / Form(ONE.coefficient, seldom))

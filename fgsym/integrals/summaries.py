@@ -1,0 +1,197 @@
+"""The marginal of a variable with an infinite domain: its density, its family and its moments."""
+
+from dataclasses import dataclass, field, replace
+
+import sympy
+
+from fgsym.errors import LimitError
+from fgsym.families.beta import Uniform
+from fgsym.families.normal import Normal, Point
+from fgsym.families.spaces import Space, component
+from fgsym.forms.atoms import length, unsolved
+from fgsym.forms.conditions import without_cases
+from fgsym.forms.form import Form, power
+from fgsym.forms.matrices import Value, definiteness, minus, plus, sandwich, substituted, times
+from fgsym.forms.powers import combined
+from fgsym.forms.probit import Mills
+from fgsym.integrals.cases import Stretch
+from fgsym.integrals.elimination import mass
+from fgsym.integrals.gaussians import MEANS
+from fgsym.integrals.naming import in_cells, is_share
+from fgsym.integrals.pieces import Piece, pieces
+from fgsym.integrals.work import Work
+
+_LONGEST_WEIGHT = 3
+
+
+@dataclass(frozen=True)
+class Component:
+    """A member of a family, and its share of a marginal."""
+
+    weight: sympy.Expr
+    family: str
+    parameters: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A moment that is infinite is `oo`, and one that is undefined is `nan`."""
+
+    density: Form
+    mean: Value
+    variance: Value
+    components: list[Component] = field(default_factory=list)
+    # Whether the variable may be confined to a point or a subspace, where it has no density.
+    is_singular: bool = False
+
+    @property
+    def family(self) -> str | None:
+        return "Mixture" if len(self.components) > 1 else self.components[0].family if self.components else None
+
+
+def summary(work: Work, belief: Form, total: Form, space: Space) -> Summary:
+    """That of a belief whose integral is `total`."""
+    parts = _merged(work, list(pieces(work, belief, space)))
+    known = [part for part in parts if isinstance(part, Piece) and part.polynomial == 1]
+    for piece in known:
+        work.require(piece.conditions, space)
+    is_mixture = len(known) == 1 or all(is_share(work, piece) and not piece.is_polynomial(space) for piece in known)
+    is_mixture = is_mixture or all(is_share(work, piece) and not piece.source for piece in known)
+    if len(known) < len(parts) or not is_mixture:
+        return _by_integrals(work, belief, total, parts, space)
+    weights = [sympy.S.One]
+    if len(known) > 1:
+        total = work.total(piece.weight for piece in known)
+        total = work.definitions.shortened(total) if work.definitions else total
+        shares = (work.ring.write(_over(work, piece.weight, total)) for piece in known)
+        weights = [work.named(share, "wπω", 1) if length(share) > _LONGEST_WEIGHT else share for share in shares]
+    density = work.total(work.ring.read(w) * piece.shape(work, space) for w, piece in zip(weights, known, strict=True))
+    components = [_component(work, weight, piece) for weight, piece in zip(weights, known, strict=True)]
+    return Summary(density, *_moments(work, weights, known), components, any(_is_singular(work, p) for p in known))
+
+
+def _merged(work: Work, parts: list[Piece | Stretch]) -> list[Piece | Stretch]:
+    """The parts, with the weights of equal pieces added."""
+    found: dict[object, Piece | Stretch] = {}
+    for position, part in enumerate(parts):
+        key = (part.density, part.polynomial, part.shift, part.scale) if isinstance(part, Piece) else position
+        if isinstance(part, Piece) and isinstance(like := found.get(key), Piece):
+            source = (
+                like.source
+                and part.source
+                and like.source._replace(term=work.total([like.source.term, part.source.term]))
+            )
+            part = replace(part, weight=work.total([like.weight, part.weight]), source=source)
+        found[key] = part
+    return [part for part in found.values() if not isinstance(part, Piece) or part.weight]
+
+
+def _over(work: Work, form: Form, total: Form) -> Form:
+    return combined(work.ring, work.ring.divide(form, total))
+
+
+def _cells_over(work: Work, cells: Form, total: Form) -> Form:
+    [choice] = cells.powers
+    pairs = ((work.ring.write(_over(work, work.ring.read(value), total)), test) for value, test in choice.args)
+    return power(sympy.Piecewise(*pairs))
+
+
+def _is_singular(work: Work, piece: Piece) -> bool:
+    density = piece.density
+    is_thin = (
+        isinstance(density, Normal) and density.args[2].is_Matrix and definiteness(work.ring, density.args[2]) == 1
+    )
+    return is_thin or isinstance(density, Point)
+
+
+def _component(work: Work, weight: sympy.Expr, piece: Piece) -> Component:
+    density = piece.density
+    name, parameters = type(density).__name__, dict(zip(density.parameters, density.args[1:], strict=True))
+    if isinstance(density, Uniform):
+        parameters = {key: work.tidied(piece.variable(end)) for key, end in parameters.items()}
+    elif (piece.shift, piece.scale) != (0, 1):
+        name, parameters = f"Shifted{name}", {**parameters, "shift": piece.shift, "stretch": piece.scale}
+    return Component(weight, name, parameters)
+
+
+def _moments(work: Work, weights: list[sympy.Expr], known: list[Piece]) -> tuple[Value, Value]:
+    """Those of a mixture. Its variance is a sum of terms that are not negative, so no digits cancel."""
+    guards = [
+        _guard(work, [test for piece in known for test in piece.density.moment_conditions(order)]) for order in (1, 2)
+    ]
+    is_one_sided = all(any(end.is_finite for end in piece.density.ends()) for piece in known)
+    no_mean = known[0].scale * sympy.oo if is_one_sided and len({piece.scale for piece in known}) == 1 else sympy.nan
+    if guards[0] is sympy.false:
+        return no_mean, sympy.nan
+    means = [_polished(work, piece.variable(piece.density.moment(1))) for piece in known]
+    if len(known) > 1:
+        means = [work.short(mean, MEANS) for mean in means]
+    mean = _weighed(work, weights, means)
+    variance = sympy.oo
+    if guards[1] is not sympy.false:
+        variances = [_polished(work, times(piece.scale**2, piece.density.variance())) for piece in known]
+        if len(known) > 1:
+            mean = work.short(mean, MEANS)
+            variances = [
+                plus(own, sandwich(minus(centre, mean), 1)) for own, centre in zip(variances, means, strict=True)
+            ]
+        variance = _weighed(work, weights, variances)
+    if guards[1] is not sympy.true:
+        variance = sympy.Piecewise((variance, guards[1]), (sympy.oo, guards[0]), (sympy.nan, True))
+    return mean if guards[0] is sympy.true else sympy.Piecewise((mean, guards[0]), (no_mean, True)), variance
+
+
+def _weighed(work: Work, weights: list[sympy.Expr], values: list[Value]) -> Value:
+    return work.tidied(plus(*map(times, weights, values)))
+
+
+def _guard(work: Work, conditions: list[sympy.Expr]) -> sympy.Expr:
+    verdicts = [work.decided(test) for test in conditions]
+    return sympy.And(*(base.test for verdict in verdicts for base in verdict.powers)) if all(verdicts) else sympy.false
+
+
+def _polished(work: Work, value: Value) -> Value:
+    """A moment, with names for any ratio φ/Φ and for its argument."""
+    names = {}
+    for ratio in sorted(value.atoms(Mills), key=str):
+        margins = [work.named(work.ring.write(work.read(argument)), "tz") for argument in ratio.args]
+        names |= {side * old: side * new for old, new in zip(ratio.args, margins, strict=True) for side in (1, -1)}
+        names[ratio] = work.named(Mills(*margins), "λρr")
+    return work.tidied(value.xreplace(names))
+
+
+def _by_integrals(work: Work, belief: Form, total: Form, parts: list[Piece | Stretch], space: Space) -> Summary:
+    """The summary of what is no mixture of known densities."""
+    if all(isinstance(part, Piece) for part in parts):
+        total = min(
+            total, work.total(mass(work, part, space) for part in parts), key=lambda form: length(work.ring.write(form))
+        )
+    is_open = any(map(unsolved, [total, *(work.definitions.used_by([total]).values() if work.definitions else ())]))
+    cells = in_cells(work, parts, space) if len(parts) > 1 else None
+    density = _cells_over(work, cells, total) if cells else _over(work, belief, total)
+
+    def expected(factor: sympy.Expr) -> sympy.Expr:
+        with work.searching(not is_open):  # where Z has no closed form, no time is spent on the moments
+            found = [mass(work, _times(work, part, factor, space), space) for part in parts]
+        return work.ring.write(without_cases(work.ring, _over(work, work.total(found), total)))
+
+    if not space.shape:
+        mean = work.short(expected(space.value), MEANS)
+        return Summary(density, mean, work.tidied(expected(space.value**2) - mean**2))
+    if not space.size.is_Integer or space.kind == "covariances":
+        raise LimitError(f"no closed form was found for the moments of '{space.name}'")
+    entries = [component(space.symbol, k) for k in range(space.size)]
+    means = [work.short(expected(entry), MEANS) for entry in entries]
+    variance = sympy.ImmutableMatrix(
+        len(means), len(means), lambda j, k: expected(entries[j] * entries[k]) - means[j] * means[k]
+    )
+    return Summary(density, work.tidied(sympy.ImmutableMatrix(means)), work.tidied(variance))
+
+
+def _times(work: Work, part: Piece | Stretch, factor: sympy.Expr, space: Space) -> Piece | Stretch:
+    if isinstance(part, Stretch):
+        return part._replace(term=part.term * work.ring.read(factor))
+    moved = factor if space.shape else substituted(factor, {space.name: part.variable(part.density.subject)})
+    return replace(
+        part, polynomial=part.polynomial * moved, source=part.source and _times(work, part.source, factor, space)
+    )

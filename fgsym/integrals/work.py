@@ -1,0 +1,134 @@
+"""What the rules share in one derivation: the ring, the named parts, and the identities that have been used."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import sympy
+
+from fgsym.errors import InputError
+from fgsym.families.spaces import Space
+from fgsym.forms.atoms import Guarded, holding, length
+from fgsym.forms.conditions import Sign, without_cases
+from fgsym.forms.definitions import Definitions
+from fgsym.forms.export import to_text
+from fgsym.forms.form import ONE, Base, Exponent, Form, common_factor, power, written_sum
+from fgsym.forms.matrices import Value, tidied
+from fgsym.forms.powers import combined, shared_gammas
+from fgsym.forms.probit import Mass, Mills
+from fgsym.forms.ring import Ring
+from fgsym.forms.signs import above_zero, assume, is_nonzero
+
+# A parameter of a density is named once it takes more numbers and names than this to write.
+_LONGEST_PARAMETER, _LONGEST_WITH_NAMES = 9, 3
+
+
+class DivergenceError(InputError):
+    """An integral or a maximum is infinite for some values of the parameters."""
+
+
+class Work:
+    """`hidden` names the variables that may yet be integrated. With no `definitions`, nothing gets a name."""
+
+    def __init__(
+        self, ring: Ring, hidden: Iterable[str], definitions: Definitions | None = None, maximise: bool = False
+    ) -> None:
+        self.ring, self.hidden, self.definitions, self.maximise = ring, frozenset(hidden), definitions, maximise
+        self.identities: dict[str, None] = {}
+        # What general integration gave for each integral, and the time that it has taken.
+        self.attempts: dict[sympy.Expr, Form] = {}
+        self.seconds, self.may_search = 0.0, True
+
+    @contextmanager
+    def searching(self, is_allowed: bool) -> Iterator[None]:
+        """Allow or forbid general integration for a while."""
+        before, self.may_search = self.may_search, self.may_search and is_allowed
+        try:
+            yield
+        finally:
+            self.may_search = before
+
+    def cite(self, identity: str) -> None:
+        self.identities[identity] = None
+
+    def read(self, expression: sympy.Expr) -> Form:
+        return combined(self.ring, self.ring.read(expression))
+
+    def tidied(self, value: Value, rank: int = 0) -> Value:
+        """`rank` is 2 for a scalar that is positive by the way it was made, and 1 for one that is not negative."""
+        value = tidied(self.ring, sympy.S(value))
+        if rank and not value.is_Matrix:
+            assume(self.ring, self.ring.read(value), strictly=rank > 1)
+        return value
+
+    def named(self, value: Value, letters: str, rank: int = 0) -> Value:
+        value = self.tidied(value, rank)
+        return self.definitions.name_value(value, letters, rank) if self.definitions else value
+
+    def short(self, value: Value, letters: str, rank: int = 0) -> Value:
+        """The value, by a name if it is long."""
+        value = self.tidied(value, rank)
+        rests_on_names = self.definitions and not self.definitions.forms.keys().isdisjoint(value.free_symbols)
+        longest = _LONGEST_WITH_NAMES if value.is_Matrix or rests_on_names else _LONGEST_PARAMETER
+        return self.named(value, letters, rank) if length(value) > longest else value
+
+    def decided(self, condition: sympy.Expr) -> Form:
+        """1 or 0 where a condition is provably so, even if only with its named parts put in."""
+        verdict = self.ring.read(condition)
+        if verdict.is_number or not self.definitions:
+            return verdict
+        return self.ring.read(condition.func(self.definitions.unnamed(condition.args[0])))
+
+    def require(self, conditions: Iterable[sympy.Expr], space: Space) -> None:
+        """Refuse to go on unless some conditions, without which there is no finite answer, hold everywhere."""
+        for condition in conditions:
+            if (verdict := self.decided(condition)) != ONE:
+                what = "maximum" if self.maximise else "sum" if space.kind == "integers" else "integral"
+                subject = f"the {what} over '{space.name}'"
+                if not verdict:
+                    raise DivergenceError(f"{subject} {'is not reached' if self.maximise else 'diverges'}")
+                raise DivergenceError(
+                    f"{subject} is finite only where {described(self.ring, next(iter(verdict.powers)))}, "
+                    "which does not follow from the domains; narrow them, or set values"
+                )
+
+    def total(self, terms: Iterable[Form]) -> Form:
+        """A sum in which each function of the hidden variables stands once, with its weight."""
+        weights: dict[Form, list[Form]] = {}
+        for term in map(self._guarded, filter(None, terms)):
+            varying = holding(term, self.hidden)
+            weights.setdefault(varying, []).append(term / varying)
+        parts = [varying * combined(self.ring, self._sum(own)) for varying, own in weights.items()]
+        if all(
+            atom.is_Symbol or self.hidden.isdisjoint(map(str, atom.free_symbols))
+            for part in weights
+            for atom in part.atoms()
+        ):
+            return self.ring.total(parts)
+        common = common_factor(parts)
+        return common * written_sum(part / common for part in parts if part)
+
+    def _sum(self, terms: list[Form]) -> Form:
+        return without_cases(self.ring, self.ring.total(shared_gammas(self.ring, terms)))
+
+    def _guarded(self, term: Form) -> Form:
+        """A term that may have no value where its conditions fail is kept whole, with no denominator to share."""
+        guard = Form(ONE.coefficient, {base: 1 for base in term.powers if isinstance(base, Sign)})
+        if guard.is_number or all(_is_safe(self.ring, base, k) for base, k in term.powers.items()):
+            return term
+        body = Form(term.coefficient, {base: k for base, k in term.powers.items() if base not in guard.powers})
+        return power(Guarded(self.ring.write(guard), self.ring.write(body)))
+
+
+def _is_safe(ring: Ring, base: Base, exponent: Exponent) -> bool:
+    """Whether a power has a real value for all values of the symbols."""
+    if isinstance(base, sympy.Pow):
+        return above_zero(ring, ring.read(base.base))
+    if isinstance(base, sympy.log | sympy.gamma | sympy.factorial):
+        return above_zero(ring, ring.read(base.args[0] + int(isinstance(base, sympy.factorial))))
+    return not isinstance(base, Mass | Mills) and (exponent > 0 or is_nonzero(ring, power(base)))
+
+
+def described(ring: Ring, condition: sympy.Expr) -> str:
+    if not isinstance(condition, Sign):
+        return f"{condition.args[0]} is positive definite"
+    return f"{to_text(ring.read(condition.args[0]))} {condition.relation.rel_op} 0"

@@ -1,0 +1,151 @@
+"""Conditionals of variables with infinite domains, and the checks that make them distributions."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import sympy
+
+from fgsym.errors import InputError
+from fgsym.families.density import Density
+from fgsym.families.normal import Definite, Point
+from fgsym.families.spaces import Space, component
+from fgsym.forms.atoms import Unsolved, elementary, mentions
+from fgsym.forms.conditions import IsZero, NotNegative, Positive
+from fgsym.forms.export import to_text
+from fgsym.forms.form import ONE, Form
+from fgsym.forms.matrices import Value, determinant, substituted, times
+from fgsym.forms.ring import Ring
+from fgsym.forms.signs import above_zero, assume, at_least_zero
+from fgsym.integrals.elimination import integral
+from fgsym.integrals.work import Work, described
+from fgsym.model.graph import FactorGraph
+from fgsym.model.parameters import outer_bound
+from fgsym.model.variables import Variable
+
+_TRIAL_VALUES = [sympy.Rational(text) for text in "-100 -3 -1/2 1/10 1/2 9/10 2 7 100".split()]
+
+
+def declare(ring: Ring, space: Space) -> None:
+    """Tell a ring what a variable's domain says of it."""
+    ring.has_integrals = True
+    if space.kind == "simplex":
+        shares = [component(space.symbol, k) for k in range(space.size)]
+        ring.sum_to_one(shares)
+        ring.nonzero.update(shares)
+    elif not space.shape:
+        ends = ((space.low, -1), (space.high, 1))
+        ring.bound(space.symbol, *(outer_bound(end, side) if end.is_number else None for end, side in ends))
+        if space.symbol.is_nonnegative and not space.low.is_number:
+            ring.bounds[space.symbol] = Fraction(0), ring.bounds[space.symbol][1]
+        ring.interior.update([space.symbol] * (space.low_open and space.high_open))
+        for test in space.ends(space.symbol):
+            if not (test.args[0] - space.symbol).is_number and not (test.args[0] + space.symbol).is_number:
+                ring.take_as_fact(ring.read(test.args[0]), isinstance(test, Positive))
+
+
+def relation(child: Variable, value: Value) -> sympy.Expr:
+    """The factor that makes a variable equal to a value."""
+    assert child.space
+    _require_shape(child.space, value, "its value")
+    return IsZero(child.space.value - value) if child.space.kind == "integers" else Point(child.space.value, value)
+
+
+def density(child: Variable, family: type[Density], parameters: Sequence[Value]) -> sympy.Expr:
+    """The factor that gives a variable a named distribution."""
+    space, name = child.space, family.__name__
+    if space is None or space.kind not in family.kinds:
+        examples = {
+            "reals": "reals or (0, inf)",
+            "integers": "naturals",
+            "simplex": "simplex^3",
+            "covariances": "covariances^2",
+        }
+        raise InputError(f"{name} needs a domain such as {examples[family.kinds[0]]} for '{child.name}'")
+    x, values = space.value, []
+    for role, value in zip(family.parameters, parameters, strict=True):
+        if role in ("variance", "scale") and x.is_Matrix:
+            value = value if value.is_Matrix else times(value, sympy.Identity(space.size))
+            _require_shape(Space(space.name, "covariances", size=space.size), value, f"its {role}")
+        elif role in ("mean", "concentrations"):
+            _require_shape(space, value, f"its {role}")
+        elif value.is_Matrix:
+            raise InputError(f"the {role} of {name} must be a single number")
+        values.append(value)
+    if "trials" in family.parameters and not values[0].is_integer:
+        raise InputError(f"the number of trials must be a natural number, not {values[0]}")
+    return family(x, *values)
+
+
+def _require_shape(space: Space, value: Value, what: str) -> None:
+    ours, theirs = (side.shape if side.is_Matrix else (1, 1) for side in (space.value, value))
+    if ours != theirs and value != 0:
+        raise InputError("for '{}', {} must be {} x {}, not {} x {}".format(space.name, what, *ours, *theirs))
+
+
+def require_distribution(graph: FactorGraph, child: Variable, entry: sympy.Expr) -> None:
+    """Refuse a conditional that does not integrate to one over its child."""
+    space, ring = child.space, graph.ring
+    assert space
+    if isinstance(entry, Density) and entry.subject == space.value and not isinstance(entry, Point):
+        for test in entry.conditions():
+            _require(graph, test, f"{type(entry).__name__} needs")
+        low, high = entry.ends()
+        if not space.shape and not (_is_within(ring, space.low, low) and _is_within(ring, -space.high, -high)):
+            raise InputError(
+                f"{type(entry).__name__} gives '{child.name}' values from {low} to {high}, beyond its domain, {space}".replace(
+                    " oo", " inf"
+                ).replace("-oo", "-inf")
+            )
+        return
+    total = integral(Work(ring, [child.name]), ring.read(entry), space)
+    if total != ONE and (
+        any(atom.has(Unsolved) for atom in total.atoms()) or sympy.simplify(elementary(ring.write(total))) != 1
+    ):
+        if isinstance(entry, Point | IsZero):
+            raise InputError(f"the value that Delta gives '{child.name}' may lie outside its domain, {space}")
+        raise InputError(
+            f"the density of '{child.name}' integrates to {to_text(total)}, not to one; write it as a plain factor"
+        )
+
+
+def _is_within(ring: Ring, outer: sympy.Expr, inner: sympy.Expr) -> bool:
+    return outer.is_infinite or (not inner.is_infinite and at_least_zero(ring, ring.read(inner - outer)))
+
+
+def _require(graph: FactorGraph, test: sympy.Expr, subject: str) -> None:
+    """A condition on parameters alone is assumed from now on. One on a variable has to follow from its domain."""
+    ring, value = graph.ring, test.args[0]
+    if (verdict := ring.read(test)) == ONE:
+        return
+    if isinstance(test, Definite):
+        if not (verdict and isinstance(value, sympy.MatrixBase) and value.is_symmetric()):
+            raise InputError(f"{subject} a symmetric positive definite matrix; declare its parameters in covariances")
+        for size in range(1, value.rows + 1):
+            _require(graph, Positive(determinant(value[:size, :size])), subject)
+        return
+    variables = sorted(mentions(test) & graph.variables.keys())
+    needed = described(ring, next(iter(verdict.powers), test))
+    if not verdict:
+        raise InputError(f"{subject} {needed}")
+    if not variables:
+        graph.conditions.append(next(iter(verdict.powers)))
+        ring.take_as_fact(form := ring.read(graph.conditions[-1].args[0]), isinstance(test, Positive))
+        assume(ring, form, isinstance(test, Positive))
+    elif ring.read(NotNegative(value)) != ONE or any(graph.variables[name].is_countable for name in variables):
+        raise InputError(f"{subject} {needed} for every value of '{variables[0]}'; narrow the domain of that")
+
+
+def negative_place(graph: FactorGraph, scope: Sequence[Variable], entry: Form) -> str | None:
+    """A value of a variable at which an entry is negative whatever the other symbols are, if one is found."""
+    ring = graph.ring
+    if at_least_zero(ring, entry):
+        return None
+    for space in (v.space for v in scope if v.space and not v.space.shape and v.name in mentions(entry)):
+        for value in (x for x in _TRIAL_VALUES if space.kind != "integers" or x.is_Integer):
+            if ring.read(sympy.Mul(*space.ends(value))) == ONE:
+                found = substituted(ring.write(entry), {space.name: value})
+                if found.is_extended_real is False or (
+                    not found.has(sympy.zoo, sympy.nan) and above_zero(ring, -ring.read(found))
+                ):
+                    return f"{space.name} = {value}"
+    return None

@@ -1,0 +1,119 @@
+"""What a derivation says of infinite domains: their sets, the conventions of densities, and moments."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import sympy
+
+from fgsym.families.density import Density
+from fgsym.families.spaces import Space
+from fgsym.forms.atoms import Unsolved
+from fgsym.forms.conditions import Sign
+from fgsym.model.parameters import Parameter
+from fgsym.render import maths
+from fgsym.render.analysis import Analysis, is_indicator, sign_of
+from fgsym.render.argument.terms import EVIDENCE, Terms
+from fgsym.render.argument.values import Values
+from fgsym.render.document import Block, Display, Equation, Inline, listed, say
+from fgsym.render.formulas import Formulas
+from fgsym.render.maths import COMMA, GIVEN, IN, Glyph, Maths, Script, fenced, joined, row
+from fgsym.render.numbers import Numbers
+from fgsym.render.sets import REALS, interval
+
+_MEAN, _VARIANCE = Glyph("letter", r"\mathbb{E}", "E", 0.7), Glyph("function", r"\operatorname{Var}", "Var", 1.8)
+# Families whose arguments need no explaining.
+_PLAIN = ("Beta", "Dir", "U", "Poi", "Bin", "δ")
+
+
+def _sizes(formulas: Formulas, sizes: Sequence[sympy.Expr]) -> Maths:
+    written = (formulas.expression(size, inline=True) for size in sizes)
+    return joined(maths.CROSS, (fenced(size) if maths.has_outer(size, "operator") else size for size in written))
+
+
+def space_in_words(terms: Terms, space: Space, is_many: bool) -> list[Inline]:
+    formulas = Formulas(terms.notation, Numbers(terms.plan.graph.uses_decimals))
+    verb, sizes = " take values in " if is_many else " takes values in ", _sizes(formulas, space.shape)
+    if space.kind == "simplex":
+        return [verb, "the simplex of ", sizes, " probabilities"]
+    if space.kind == "covariances":
+        return [verb, "the positive definite ", sizes, " matrices"]
+    return [verb, Script(REALS, above=sizes) if space.shape else interval(space, space.kind == "integers", formulas)]
+
+
+def conventions(terms: Terms, values: Values, wholes: Sequence[Parameter]) -> list[Inline]:
+    """The arrays that are described as a whole, and what the distributions assume of the parameters."""
+    groups: dict[tuple[bool, tuple[sympy.Expr, ...]], list[Maths]] = {}
+    for parameter in wholes:
+        groups.setdefault((parameter.domain.covariance, parameter.sizes), []).append(
+            terms.notation.name(parameter.name)
+        )
+    arrays = [
+        row(joined(COMMA, own), IN, Script(REALS, above=_sizes(values.formulas, key[1]))) for key, own in groups.items()
+    ]
+    text: list[Inline] = (
+        ["The arrays are " if len(wholes) > 1 else "There is an array ", *listed(arrays), ". "] if arrays else []
+    )
+    if definite := [name for (is_covariance, _), own in groups.items() if is_covariance for name in own]:
+        text += [
+            "The matrices " if definite[1:] else "The matrix ",
+            *listed(definite),
+            " are" if definite[1:] else " is",
+        ]
+        text += [" symmetric and positive definite. "]
+    if conditions := list(dict.fromkeys(terms.plan.graph.conditions)):
+        write = Analysis(values.formulas).comparison
+        text += ["We assume that ", *listed(write(test.args[0], test.relation.rel_op) for test in conditions), ". "]
+    return text
+
+
+def moments(terms: Terms, values: Values) -> Iterator[Block]:
+    """The identities behind the marginals, and the moments of those that do not show theirs."""
+    exact, equations, identities = values.solution.exact, [], {}
+    given = [EVIDENCE] if terms.has_long_evidence else terms.evidence()
+    for step in terms.plan.marginals.values():
+        found = exact.summary(step)
+        identities |= dict.fromkeys(exact.identities.get(step) or exact.identities.get(step.belief, ()))
+        if not found or found.family in ("Normal", "Point"):
+            continue
+        subject = fenced(
+            row(terms.notation.variable(step.scope[0]), row(GIVEN, joined(COMMA, given)) if given else None), "["
+        )
+        for sign, value in ((_MEAN, found.mean), (_VARIANCE, found.variance)):
+            is_of_entries = sign == _VARIANCE and len(step.scope[0].space.shape) > (found.family != "Dirichlet")  # type: ignore[union-attr]
+            if (
+                value is not sympy.nan
+                and not is_of_entries
+                and not values.solution.definitions.unnamed(value).has(Unsolved)
+            ):
+                equations += [
+                    Equation(row(sign, subject), [values.link(partial(values.value, value))]),
+                    *values.definitions(),
+                ]
+    identities |= dict.fromkeys(
+        identity for step in terms.plan.totals.values() for identity in exact.identities.get(step, ())
+    )
+    text: list[Inline] = ["This uses ", *listed(identities), ". "] if identities else []
+    if text or equations:
+        yield say(*text, "The moments are" * bool(equations))
+    if equations:
+        yield Display(equations)
+
+
+def closing_remarks(values: Values) -> list[Block]:
+    """How to read the densities and conditions that were printed, and whether an integral is left."""
+    atoms = values.formulas.atoms
+    families = dict.fromkeys(type(atom) for atom in atoms if isinstance(atom, Density) and atom.sign not in _PLAIN)
+    clauses = [[sign_of(family), " takes the ", *_in_words(family.parameters)] for family in families]
+    text: list[Inline] = (
+        ["After the bar, ", *[part for clause in clauses for part in ("; ", *clause)][1:], ". "] if clauses else []
+    )
+    if any(isinstance(atom, Sign | sympy.KroneckerDelta) or is_indicator(atom) for atom in atoms):
+        text += ["A statement in square brackets is worth 1 where it holds, and otherwise 0. "]
+    if left := [atom for atom in atoms if isinstance(atom, Unsolved)]:
+        kind = "sum" if all(atom.args[1].is_integer for atom in left) else "integral"
+        text += [f"No closed form was found for the {kind}{'s that are' if left[1:] else ' that is'} left written out."]
+    return [say(*text)] if text else []
+
+
+def _in_words(parameters: Sequence[str]) -> list[Inline]:
+    return listed(name.replace("dof", "degrees of freedom").replace("_", " ") for name in parameters)
