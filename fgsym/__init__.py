@@ -6,9 +6,50 @@ from typing import TYPE_CHECKING, Any
 from fgsym.errors import FgsymError, InputError, LimitError
 
 if TYPE_CHECKING:
-    from fgsym.api import Derivation, Model, Report, Table, load
+    from fgsym.api import (
+        Bernoulli,
+        Beta,
+        Binomial,
+        Categorical,
+        Delta,
+        Derivation,
+        Dirichlet,
+        Exponential,
+        Gamma,
+        Marginal,
+        Model,
+        Normal,
+        Poisson,
+        Report,
+        Table,
+        Uniform,
+        Wishart,
+        load,
+    )
 
-__all__ = ["Derivation", "FgsymError", "InputError", "LimitError", "Model", "Report", "Table", "load"]
+__all__ = [
+    "Bernoulli",
+    "Beta",
+    "Binomial",
+    "Categorical",
+    "Delta",
+    "Derivation",
+    "Dirichlet",
+    "Exponential",
+    "FgsymError",
+    "Gamma",
+    "InputError",
+    "LimitError",
+    "Marginal",
+    "Model",
+    "Normal",
+    "Poisson",
+    "Report",
+    "Table",
+    "Uniform",
+    "Wishart",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,9 +8,9 @@ import numpy as np
 import sympy
 
 from fgsym.algebra.tables import Table
-from fgsym.families.density import Density
+from fgsym.forms.atoms import holding
 from fgsym.forms.export import to_sympy
-from fgsym.forms.form import ONE, ZERO, Form, power, product
+from fgsym.forms.form import ONE, ZERO, Base, Form, Sum, power, product
 from fgsym.forms.ring import Ring
 from fgsym.model.factors import each, entry_table, state, symbol
 from fgsym.model.graph import Factor
@@ -36,7 +36,9 @@ def restrict(ring: Ring, factor: Factor, fixed: Mapping[Variable, int | None]) -
     entries = factor.forms[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]
     table = Table(tuple(variable for variable in factor.scope if variable not in known), entries)
     for variable in symbolic:
-        table = table.reduced(variable, partial(_selected, ring, variable, any(other.space for other in kept)))
+        table = table.reduced(
+            variable, partial(_selected, ring, variable, {other.name for other in kept if other.space})
+        )
     return Table(kept, table.entries)
 
 
@@ -54,13 +56,13 @@ def likelihood(ring: Ring, variable: Variable) -> Table:
     return Table((variable,), np.array([ring.read(entries[k]) for k in range(variable.size)], object))
 
 
-def _selected(ring: Ring, variable: Variable, has_densities: bool, options: Sequence[Form]) -> Form:
+def _selected(ring: Ring, variable: Variable, hidden: set[str], options: Sequence[Form]) -> Form:
     """The option at the variable's state, as one formula in its symbol."""
     if len(set(options)) == 1:
         return options[0]
-    if has_densities and any(isinstance(atom, Density) for option in options for atom in option.atoms()):
+    if hidden and not all(_is_monomial(holding(option, hidden)) for option in options):
         return ring.total(option * _is_at(ring, variable, position) for position, option in enumerate(options))
-    if has_densities and all(options):
+    if hidden and all(options):
         # Powers keep a conjugate prior conjugate, where a sum would make it a mixture.
         exponents = (ring.write(_is_at(ring, variable, position)) for position in range(variable.size))
         if variable.values == (0, 1):
@@ -72,6 +74,15 @@ def _selected(ring: Ring, variable: Variable, has_densities: bool, options: Sequ
         exponents = (y if value else 1 - y for value in variable.values)
         return product(ring.read(to_sympy(option) ** k) for option, k in zip(options, exponents, strict=True))
     return ring.total(option * _is_at(ring, variable, position) for position, option in enumerate(options))
+
+
+def _is_monomial(form: Form) -> bool:
+    def is_simple(base: Base) -> bool:
+        if isinstance(base, Sum):
+            return base.is_complement and base.size == 1
+        return isinstance(base, sympy.Symbol | sympy.Indexed | sympy.exp)
+
+    return all(map(is_simple, form.powers))
 
 
 def _is_at(ring: Ring, variable: Variable, position: int) -> Form:

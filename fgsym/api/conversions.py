@@ -1,6 +1,6 @@
 """Python and sympy values as the names, labels and entries that a model holds. No string is ever parsed as code."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Number
 from typing import Any, TypeAlias
 
@@ -9,10 +9,12 @@ import sympy
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from fgsym.errors import InputError
+from fgsym.errors import InputError, unknown
+from fgsym.families.spaces import Space
+from fgsym.model.arrays import as_entries, explicit
 from fgsym.model.factors import Assignment, each, state
-from fgsym.model.graph import Entries
-from fgsym.model.parameters import NAMED_DOMAINS, Domain
+from fgsym.model.graph import Entries, FactorGraph
+from fgsym.model.parameters import NAMED_DOMAINS, Domain, named_space
 from fgsym.model.variables import Variable
 
 # A variable, parameter or factor: its symbol or its name.
@@ -40,6 +42,8 @@ def label_of(value: Any) -> str:
     """A state as its label. True and False are 1 and 0."""
     if isinstance(value, bool | np.bool_):
         return str(int(value))
+    if isinstance(value, list | tuple | np.ndarray | sympy.MatrixBase):
+        return str(each(array_of(value), label_of).tolist()).replace("'", "")
     return str(value) if not isinstance(value, sympy.Float) else repr(float(value))
 
 
@@ -70,6 +74,8 @@ def array_of(value: Any) -> Entries:
         value = value.tolist() if value.cols > 1 else list(value)
     elif isinstance(value, sympy.NDimArray):
         value = value.tolist()
+    elif isinstance(value, sympy.MatrixExpr):
+        return np.fromiter([value], object).reshape(())
     array = np.array(value, object)
     if any(isinstance(entry, list | tuple | np.ndarray) for entry in array.flat):
         raise InputError("the rows of a table must all have the same length")
@@ -93,6 +99,44 @@ def domain_of(domain: Any) -> Domain:
     raise InputError(
         f"a domain is a pair (low, high), a sympy Interval or one of {list(NAMED_DOMAINS)}, not {domain!r}"
     )
+
+
+def space_of(name: str, domain: Any, size: Any, own: Callable[[Any], sympy.Expr]) -> Space:
+    """A variable's domain: its name, a pair for an open interval, or a sympy interval or range of integers."""
+    if isinstance(domain, str):
+        return named_space(name, domain, None if size is None else own(size))
+    if size is not None:
+        raise InputError("a size goes with the domains reals, simplex and covariances")
+    if isinstance(domain, sympy.Interval):
+        return Space(name, "reals", own(domain.start), own(domain.end), bool(domain.left_open), bool(domain.right_open))
+    if isinstance(domain, sympy.Range) and domain.step == 1:
+        low, high = own(domain.start), own(domain.stop) - 1
+        return Space(name, "integers", low, high, bool(low.is_infinite), bool(high.is_infinite))
+    if isinstance(domain, tuple) and len(domain) == 2:
+        return Space(name, "reals", *map(own, domain))
+    raise InputError(f"a domain is a pair (low, high), a sympy Interval or Range, or a name, not {domain!r}")
+
+
+def listed(graph: FactorGraph, value: Any) -> Entries:
+    """The entries of an argument that may be a vector as a whole."""
+    if isinstance(value, np.ndarray) or not value.is_Matrix:
+        return value
+    if not sympy.S(value.rows).is_Integer:
+        raise InputError(f"the size of {value} has to be a number here")
+    return as_entries(explicit(graph, value), (int(value.rows),))
+
+
+def settings_of(graph: FactorGraph, values: Mapping[Name, Any]) -> dict[str, Entries]:
+    """Checked values of parameters, with those of the sizes that their shapes give."""
+    arrays = {name_of(name): expressions_of(value) for name, value in values.items()}
+    for name, array in list(arrays.items()):
+        if name not in graph.parameters:
+            raise unknown("parameter", name, graph.parameters)
+        for size, count in zip(graph.parameters[name].sizes, array.shape, strict=False):
+            if size.is_Symbol:
+                arrays.setdefault(size.name, expressions_of(count))
+    sizes = {name: array[()] for name, array in arrays.items() if not array.ndim}
+    return {name: graph.parameters[name].resized(sizes).checked(array) for name, array in arrays.items()}
 
 
 def at_states(expression: sympy.Expr, assignment: Assignment) -> sympy.Expr:

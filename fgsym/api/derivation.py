@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -15,9 +16,13 @@ from fgsym.api.conversions import Name, name_of, names_of
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.solution import Entry, Solution
 from fgsym.errors import InputError, unknown
+from fgsym.families.density import in_plain_terms
 from fgsym.files import replace_file
 from fgsym.forms.export import to_sympy
+from fgsym.forms.form import power
+from fgsym.forms.matrices import substituted
 from fgsym.forms.polish import polished
+from fgsym.model.arrays import as_value
 from fgsym.model.factors import state, symbol, table_as_written
 from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
@@ -34,6 +39,19 @@ class Table(dict[Any, sympy.Expr]):
         self._repr_markdown_ = as_markdown
 
 
+@dataclass(frozen=True)
+class Marginal:
+    """That of a variable with an infinite domain. A mixture has `components`: each a weight, a family and its own."""
+
+    family: str | None
+    parameters: dict[str, sympy.Expr]
+    density: sympy.Expr | None
+    mean: sympy.Expr
+    variance: sympy.Expr
+    components: list[tuple[sympy.Expr, str, dict[str, sympy.Expr]]]
+    _repr_markdown_: Callable[[], str] = field(repr=False, compare=False)
+
+
 class Derivation:
     """The answer to one question. Further marginals and messages reuse its work.
 
@@ -43,14 +61,28 @@ class Derivation:
     def __init__(self, solution: Solution) -> None:
         self._solution, self._plan = solution, solution.plan
 
-    def marginal(self, *variables: Name) -> Table | sympy.Expr:
+    def marginal(self, *variables: Name) -> Table | Marginal | sympy.Expr:
         """The marginal of one variable, or the joint marginal of several."""
         if self._solution.question.maximise:
             raise InputError("max-sum gives no marginals; derive again without map=True")
         if not variables:
             raise InputError("a marginal needs at least one variable")
         step = self._plan.marginal(self._solution.graph.scope(names_of(variables)))
-        return self._table(step, self._solution.values.marginal(step))
+        if not (self._solution.graph.spaces and (found := self._solution.exact.summary(step))):
+            return self._table(step, self._solution.values.marginal(step))
+        plain = self._plain
+        members = [
+            (plain(x.weight), x.family, {k: plain(v) for k, v in x.parameters.items()}) for x in found.components
+        ]
+        return Marginal(
+            found.family,
+            members[0][2] if len(members) == 1 else {},
+            None if found.is_singular else self._expression(found.density),
+            plain(found.mean),
+            plain(found.variance),
+            members if members[1:] else [],
+            partial(media.table_alone, self._solution, step),
+        )
 
     def message(self, sender: Name, recipient: Name) -> Table | sympy.Expr:
         """One message, unnormalised. Under `map=True` it is the max-product one, whose logarithm is max-sum's."""
@@ -58,7 +90,7 @@ class Derivation:
         return self._table(step, self._solution.values.table(step))
 
     @property
-    def marginals(self) -> dict[str, Table | sympy.Expr]:
+    def marginals(self) -> dict[str, Table | Marginal | sympy.Expr]:
         """The marginals that were asked for, by name."""
         return {",".join(names_of(query)): self.marginal(*query) for query in self._plan.marginals}
 
@@ -71,23 +103,26 @@ class Derivation:
     @property
     def z(self) -> sympy.Expr:
         """The sum of the product of all factors, with the evidence fixed."""
-        return _expression(self._solution.z)
+        return self._expression(self._solution.z)
 
     @property
     def maximum(self) -> sympy.Expr:
         """The largest value of the product of all factors. It needs `map=True`."""
-        return _expression(self._maximised.total)
+        return self._expression(self._maximised.total)
 
     @property
     def assignment(self) -> dict[str, Any] | None:
         """The state of each unobserved variable at the maximum, or None where that depends on a symbol."""
         best = self._maximised.assignment
-        return None if best is None else {variable.name: _state(variable, k) for variable, k in best.items()}
+        return None if best is None else {v.name: self._plain(k) if v.space else _state(v, k) for v, k in best.items()}
 
     @property
     def definitions(self) -> dict[sympy.Expr, sympy.Expr]:
         """The named parts of the results that have been read so far, each in terms of earlier ones."""
-        return {name: _expression(form) for name, form in self._solution.definitions.forms.items()}
+        names = self._solution.definitions
+        if self._solution.graph.spaces:
+            return {name: self._plain(names.value(name)) for name in names.forms}
+        return {name: self._expression(form) for name, form in names.forms.items()}
 
     @property
     def cost(self) -> int:
@@ -96,6 +131,8 @@ class Derivation:
 
     def evaluate(self, result: Any, values: Mapping[Name, Any]) -> Any:
         """An expression or table with values put in for symbols, through the named parts that it rests on."""
+        if self._solution.graph.spaces:
+            return self._evaluated(result, values)
         known = dict(pair for key, value in values.items() for pair in self._substitutions(key, value))
         for name, definition in self.definitions.items():
             known[name] = definition.xreplace(known)
@@ -119,7 +156,7 @@ class Derivation:
         replace_file(Path(path), self._written(media.medium_of(Path(path), media.DERIVATIONS), style))
 
     def draw(self, path: str | PathLike[str], picture: str = "graph", **style: Any) -> None:
-        """Write the "graph", the rooted "tree" or the "expression" tree to a .tex, .svg or .pdf file."""
+        """Write the "graph", the rooted "tree", the "expression" tree or the "marginal" to a .tex, .svg or .pdf file."""
         solution, medium = self._solution, media.medium_of(Path(path), media.PICTURES)
         replace_file(
             Path(path), media.picture(solution.graph, solution.question, picture, medium, _style(style), warnings.warn)
@@ -134,6 +171,32 @@ class Derivation:
 
     def _repr_markdown_(self) -> str:
         return self.markdown()
+
+    def _plain(self, value: Any) -> Any:
+        """A value in sympy's own terms."""
+        return in_plain_terms(self._solution.graph.ring, value)
+
+    def _expression(self, entry: Entry) -> sympy.Expr:
+        if isinstance(entry, Real):
+            return sympy.Float(entry.value) if entry.fits else sympy.exp(sympy.Float(entry.log))
+        expression = to_sympy(polished(entry))
+        return self._plain(expression) if self._solution.graph.spaces else expression
+
+    def _evaluated(self, result: Any, values: Mapping[Name, Any]) -> Any:
+        """`evaluate` where there may be matrices, which are put in by name."""
+        graph, given = self._solution.graph, {name_of(key): value for key, value in values.items()}
+        settings = conversions.settings_of(graph, {name: x for name, x in given.items() if name not in graph.variables})
+        known = {name: as_value(entries) for name, entries in settings.items()}
+        for name, variable in ((name, graph.variables[name]) for name in given.keys() & graph.variables.keys()):
+            is_number = variable.space or variable.values
+            known[name] = as_value(
+                conversions.expressions_of(given[name] if is_number else variable.position(str(given[name])))
+            )
+        names, results = self._solution.definitions, list(result.values()) if isinstance(result, dict) else [result]
+        for name in names.used_by(map(power, results)):
+            known[name.name] = substituted(names.value(name), known)
+        found = [self._plain(substituted(value, known)) for value in results]
+        return dict(zip(result, found, strict=True)) if isinstance(result, dict) else found[0]
 
     def _substitutions(self, key: Any, value: Any) -> Iterable[tuple[sympy.Expr, sympy.Expr]]:
         """The atoms that one key stands for, each with its value."""
@@ -164,9 +227,11 @@ class Derivation:
     def _table(self, step: Contract | Normalise, entries: Entries) -> Table | sympy.Expr:
         axes = [variable for variable in step.scope if variable.is_finite]
         if not axes:
-            return _expression(entries[()])
+            return self._expression(entries[()])
         keys = (tuple(map(_state, axes, index)) for index in np.ndindex(entries.shape))
-        table = {key if len(axes) > 1 else key[0]: _expression(x) for key, x in zip(keys, entries.flat, strict=True)}
+        table = {
+            key if len(axes) > 1 else key[0]: self._expression(x) for key, x in zip(keys, entries.flat, strict=True)
+        }
         return Table(table, partial(media.table_alone, self._solution, step))
 
 
@@ -182,9 +247,3 @@ def _state(variable: Variable, position: int) -> Any:
         return variable.states[position]
     value = variable.values[position]
     return int(value) if value.denominator == 1 else value if "/" in variable.states[position] else float(value)
-
-
-def _expression(entry: Entry) -> sympy.Expr:
-    if isinstance(entry, Real):
-        return sympy.Float(entry.value) if entry.fits else sympy.exp(sympy.Float(entry.log))
-    return to_sympy(polished(entry))

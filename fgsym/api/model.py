@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from numbers import Real
 from os import PathLike
@@ -17,8 +18,10 @@ from sympy.core.function import AppliedUndef
 
 from fgsym import limits
 from fgsym.api import conversions
+from fgsym.api.adoption import adopted
 from fgsym.api.conversions import Evidence, Name, name_of, names_of, several
 from fgsym.api.derivation import Derivation
+from fgsym.api.distributions import Distribution
 from fgsym.check.checker import Checker, check_file, check_text
 from fgsym.check.reading.from_sympy import from_sympy
 from fgsym.check.report import Report
@@ -30,8 +33,9 @@ from fgsym.formats import read_model
 from fgsym.forms.export import to_sympy
 from fgsym.forms.polynomials import reading_order
 from fgsym.model import factors, networks
+from fgsym.model.distributions import conditional_entries
 from fgsym.model.graph import Entries, Factor, FactorGraph
-from fgsym.model.parameters import Domain, Parameter
+from fgsym.model.parameters import Parameter
 from fgsym.model.variables import Variable
 from fgsym.plan.question import Question
 from fgsym.render import media
@@ -54,13 +58,37 @@ class Model:
     def __init__(self, graph: FactorGraph | None = None) -> None:
         self._graph = graph or FactorGraph()
 
-    def variables(self, names: Any, states: Iterable[Any] | None = None) -> Any:
-        """Declare variables with these states, or with no domain. Returns their symbols, as `sympy.symbols` does."""
+    def variables(
+        self, names: Any, states: Iterable[Any] | None = None, *, domain: Any = None, size: Any = None
+    ) -> Any:
+        """Declare variables with these states, with an infinite domain, or with neither.
+
+        Returns their symbols, as `sympy.symbols` does. One with a `size` is a vector or a matrix.
+        """
         symbols = sympy.symbols(names) if isinstance(names, str) else names
-        labels = None if states is None else tuple(map(conversions.label_of, _in_order(states)))
+        if domain is None and size is None:
+            labels = None if states is None else tuple(map(conversions.label_of, _in_order(states)))
+            for name in names_of(symbols):
+                self._graph.add_variable(Variable(name, labels))
+            return symbols
+        if states is not None:
+            raise InputError("a variable has either states or a domain")
+        own = partial(adopted, self._graph, scope=())
         for name in names_of(symbols):
-            self._graph.add_variable(Variable(name, labels))
-        return symbols
+            self._graph.add_variable(Variable(name, space=conversions.space_of(name, domain or "reals", size, own)))
+        return _one_or_all([self[name] for name in names_of(symbols)])
+
+    def matrices(self, names: str, shape: Any, domain: Any = "reals") -> Any:
+        """Declare parameters that are vectors or matrices, whose sizes may be symbols. Returns sympy matrix symbols."""
+        sizes = [adopted(self._graph, size, ()) for size in (shape if isinstance(shape, tuple) else (shape,))]
+        if not 1 <= len(sizes) <= 2 or not all(size.is_integer for size in sizes):
+            raise InputError(f"a shape is one or two whole numbers or integer symbols, not {shape!r}")
+        declared = [
+            Parameter.new(name, conversions.domain_of(domain), sizes) for name in names_of(sympy.symbols(names))
+        ]
+        for parameter in declared:
+            self._graph.add_parameter(parameter)
+        return _one_or_all([parameter.matrix for parameter in declared])
 
     def parameters(self, names: str, domain: Any = "reals", shape: int | tuple[int, ...] = ()) -> Any:
         """Declare parameters. Any other symbol in a factor declares itself, with its assumptions as its domain."""
@@ -70,7 +98,7 @@ class Model:
         ]
         for parameter in declared:
             self._graph.add_parameter(parameter)
-        return declared[0].symbol if len(declared) == 1 else tuple(parameter.symbol for parameter in declared)
+        return _one_or_all([parameter.symbol for parameter in declared])
 
     def factor(self, value: Any, over: Any = None, name: str | None = None) -> None:
         """Add a formula, a table whose first axis is the first variable of `over`, or a call such as `f(x, y)`."""
@@ -93,9 +121,16 @@ class Model:
         """Add the conditional `p_child`, which must sum to one.
 
         `value` is a table with the parents outermost and the child innermost, a list with a formula in the parents
-        for each state of the child, or one formula in them all. With none, the conditional is abstract.
+        for each state of the child, or one formula in them all, or a distribution such as `Normal(m, var=v)`.
+        With none, the conditional is abstract.
         """
-        variable, rows = self._graph.variable(name_of(child)), conversions.array_of(value)
+        variable = self._graph.variable(name_of(child))
+        is_named = isinstance(value, Distribution)
+        rows = (
+            np.concatenate([conversions.array_of(x).ravel() for x in value.arguments])
+            if is_named
+            else conversions.array_of(value)
+        )
         found = () if value is None else (other.name for other in self._variables_in(rows) if other is not variable)
         scope = self._graph.scope([variable.name, *(found if given is None else names_of(given))])
         if len(scope) > 1 and any(variable in factor.scope[1:] for factor in self._graph.factors.values()):
@@ -104,20 +139,52 @@ class Model:
             networks.require_acyclic(arrows)
         if value is None:
             factors.add_abstract_factor(self._graph, f"p_{variable.name}", scope, is_conditional=True)
+        elif is_named:
+            self._require_within(f"p_{variable.name}", rows, scope[1:])
+            self._add_distribution(scope, value)
         else:
             self._add(f"p_{variable.name}", scope, rows, is_conditional=True)
 
+    def _add_distribution(self, scope: tuple[Variable, ...], distribution: Distribution) -> None:
+        graph, child = self._graph, scope[0]
+        arguments = [
+            factors.each(conversions.array_of(x), partial(adopted, graph, scope=scope)) for x in distribution.arguments
+        ]
+
+        def values(assignment: factors.Assignment) -> list[Any]:
+            found = [factors.each(x, partial(conversions.at_states, assignment=assignment))[()] for x in arguments]
+            return (
+                [conversions.listed(graph, x) for x in found]
+                if distribution.name in ("Categorical", "Dirichlet")
+                else found
+            )
+
+        def is_equal(at: factors.Assignment) -> sympy.Expr:
+            return conversions.expression_of(sympy.Eq(factors.state(child, at[child]), values(at)[0]))
+
+        if distribution.name == "Delta" and child.values:
+            entries = factors.entry_table(scope, is_equal)
+        else:
+            entries = conditional_entries(scope, distribution.name, distribution.spelling, values)
+        factors.add_factor(graph, f"p_{child.name}", scope, entries, is_conditional=True)
+
+    def _require_within(self, name: str, rows: Entries, scope: tuple[Variable, ...]) -> None:
+        if strangers := [variable.name for variable in self._variables_in(rows) if variable not in scope]:
+            raise InputError(f"the factor '{name}' uses '{strangers[0]}', which is not among its variables")
+
     def _variables_in(self, rows: Entries) -> tuple[Variable, ...]:
         names = {
-            found.name for entry in rows.flat if isinstance(entry, sympy.Basic) for found in entry.atoms(sympy.Symbol)
+            found.name
+            for entry in rows.flat
+            if isinstance(entry, sympy.Basic)
+            for found in entry.atoms(sympy.Symbol, sympy.MatrixSymbol)
         }
         found = [self._graph.variables[name] for name in names if name in self._graph.variables]
         return tuple(sorted(found, key=lambda variable: reading_order(factors.symbol(variable))))
 
     def _add(self, name: str, scope: tuple[Variable, ...], rows: Entries, is_conditional: bool) -> None:
         graph = self._graph
-        if strangers := [variable.name for variable in self._variables_in(rows) if variable not in scope]:
-            raise InputError(f"the factor '{name}' uses '{strangers[0]}', which is not among its variables")
+        self._require_within(name, rows, scope)
         if (
             rows.ndim
             and all(isinstance(x, Real) for x in rows.flat)
@@ -125,7 +192,9 @@ class Model:
         ):
             self._add_numeric(name, scope, factors.table_as_written(scope, rows, is_conditional), is_conditional)
             return
-        rows = factors.each(rows, lambda entry: self._adopted(entry, scope))
+        rows = factors.each(rows, lambda entry: adopted(graph, entry, scope))
+        if any(entry.is_Matrix for entry in rows.flat):
+            raise InputError(f"the factor '{name}' is a matrix, but has to be a single number")
         if rows.ndim == 1 and is_conditional and len(scope) > 1 and scope[0].is_finite:
             rows = np.broadcast_to(rows, (*(parent.size for parent in scope[1:]), len(rows)))
         table = factors.table_as_written(scope, rows, is_conditional) if rows.ndim else rows
@@ -149,34 +218,13 @@ class Model:
         )
         self._graph.uses_decimals = True
 
-    def _adopted(self, value: Any, scope: tuple[Variable, ...]) -> sympy.Expr:
-        """An entry in the model's own symbols, after declaring those that are new."""
-        graph, expression = self._graph, conversions.expression_of(value)
-        graph.uses_decimals |= isinstance(value, float) or (isinstance(value, sympy.Basic) and value.has(sympy.Float))
-        compared = {side for test in expression.atoms(sympy.Eq, sympy.Ne) for side in test.args}
-        arrays = expression.atoms(sympy.IndexedBase)
-        own = {}
-        for found in sorted(arrays | (expression.atoms(sympy.Symbol) - {array.label for array in arrays}), key=str):
-            if found.name in graph.variables:
-                own[found] = factors.symbol(graph.variables[found.name])
-            elif found.name in graph.parameters:
-                if graph.parameters[found.name].symbol != found:
-                    raise InputError(
-                        f"two different symbols are called '{found.name}'; the model's is model['{found.name}']"
-                    )
-            elif found in arrays:
-                raise InputError(f"declare the array '{found.name}' with parameters(..., shape=...)")
-            elif found not in compared or not any(found.name in variable.states for variable in scope):
-                graph.add_parameter(Parameter.new(found.name, Domain.of(found), symbol=found))
-        return expression.xreplace(own)
-
     def __getitem__(self, name: Name) -> Any:
         """The symbol of a variable or parameter, or the table of a factor."""
         graph, name = self._graph, name_of(name)
         if name in graph.variables:
             return factors.symbol(graph.variables[name])
         if name in graph.parameters:
-            return graph.parameters[name].symbol
+            return graph.parameters[name].symbol if graph.parameters[name].is_sized else graph.parameters[name].matrix
         if name not in graph.factors:
             raise unknown("name", name, [*graph.variables, *graph.parameters, *graph.factors])
         factor = graph.factors[name]
@@ -186,12 +234,7 @@ class Model:
 
     def subs(self, values: Mapping[Name, Any]) -> "Model":
         """A new model in which some parameters have values."""
-        old, settings = self._graph, {}
-        for name, value in values.items():
-            if name_of(name) not in old.parameters:
-                raise unknown("parameter", name_of(name), old.parameters)
-            settings[name_of(name)] = old.parameters[name_of(name)].checked(conversions.expressions_of(value))
-        graph = factors.with_values(old, settings)
+        graph = factors.with_values(self._graph, conversions.settings_of(self._graph, values))
         graph.uses_decimals |= any(
             isinstance(x, float) for value in values.values() for x in conversions.array_of(value).flat
         )
@@ -280,6 +323,10 @@ class Model:
 
     def _repr_markdown_(self) -> str | None:
         return media.model_alone(self._graph) if self._graph.variables else None
+
+
+def _one_or_all(symbols: list[Any]) -> Any:
+    return symbols[0] if len(symbols) == 1 else tuple(symbols)
 
 
 def _in_order(states: Iterable[Any]) -> Iterable[Any]:

@@ -6,14 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-import sympy
-
 from fgsym import limits
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import Judge, Ruling
 from fgsym.check.deciding.maximisers import Maximisers, is_about_states, is_target
-from fgsym.check.deciding.numbers import Difference
+from fgsym.check.deciding.numbers import Difference, in_short
 from fgsym.check.deciding.values import NoProofError
 from fgsym.check.deciding.worlds import World
 from fgsym.check.explaining.beliefs import Beliefs
@@ -92,6 +90,8 @@ class _Pass:
         if not claim.fault:
             try:
                 found = self._decided(claim, found)
+            except NoProofError:
+                found = Finding(claim.line, claim.column, "undecided", "it asks for something that has no value here")
             except (FgsymError, RecursionError) as error:
                 found = Finding(
                     claim.line, claim.column, "undecided", getattr(error, "cause", "it is nested too deeply")
@@ -181,7 +181,12 @@ class _Pass:
         world, head = next(self._judge.worlds(), None), claim.head
         if not (world and head and claim.right) or claim.fault:
             return
-        if is_target(head) and head.kind != "maximiser" and not is_about_states(self._reading.shorthands, claim.right):
+        if (
+            is_target(head)
+            and head.kind != "maximiser"
+            and not world.graph.spaces
+            and not is_about_states(self._reading.shorthands, claim.right)
+        ):
             with suppress(FgsymError):
                 [states] = Maximisers(Evaluation(world, self._reading)).options(head, claim.right)
                 if not self._picks.keys().isdisjoint(states):
@@ -200,10 +205,7 @@ def _has_logarithm(side: Node) -> bool:
 def _contrast(difference: Difference) -> str:
     if difference.left is None or difference.right is None:
         return difference.remark
-    left, right = (
-        str(x) if x.is_Rational and len(str(x)) < 24 else str(sympy.N(x, 10))
-        for x in (difference.left, difference.right)
-    )
+    left, right = map(in_short, (difference.left, difference.right))
     return f"the left side is {left} and the right side is {right}"
 
 

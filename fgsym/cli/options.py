@@ -41,7 +41,7 @@ def parser() -> argparse.ArgumentParser:
 
     draw = command("draw", "draw a picture of the model")
     draw.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help="a .tex, .svg or .pdf file")
-    pictures = ["graph", "tree", "expression"]
+    pictures = ["graph", "tree", "expression", "marginal"]
     draw.add_argument("--picture", choices=pictures, default="graph", help="what to draw (default: graph)")
     _add_notation(draw)
     return main

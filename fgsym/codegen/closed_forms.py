@@ -15,7 +15,7 @@ from fgsym.forms.atoms import Atom, Guarded, Unsolved
 from fgsym.forms.conditions import Sign
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.export import as_text, to_sympy
-from fgsym.forms.form import ONE, Base, Form, Largest, power
+from fgsym.forms.form import ONE, Base, Form, Largest, Sum, power
 from fgsym.forms.matrices import Determinant, Trace, Value, as_product, times
 from fgsym.forms.probit import Mass, Mills, Phi
 from fgsym.forms.ring import Ring
@@ -93,6 +93,8 @@ class ClosedForms(FormulaPrinter):
 
     def _new_log(self, base: Base) -> str:
         ring = self._ring
+        if isinstance(base, Sum) and (written := to_sympy(power(base))) in self._definitions.steadier:
+            return f"log({self._text(written)})"
         arguments = (self._text(argument) for argument in getattr(base, "args", ()))
         match base:
             case Point():
@@ -122,21 +124,21 @@ class ClosedForms(FormulaPrinter):
     def _is_safe(self, base: Base) -> bool:
         """Inside a density's support, each power and gamma function of its formula is positive."""
         is_symbolic_power = isinstance(base, sympy.Pow) and not base.exp.is_Integer
-        is_special = isinstance(base, sympy.gamma | sympy.factorial | sympy.binomial | Determinant | Guarded)
-        is_safe = is_symbolic_power or is_special or at_least_zero(self._ring, power(base))
-        return is_safe and not (
-            isinstance(base, Guarded) and not at_least_zero(self._ring, self._ring.read(base.args[1]))
-        )
+        is_special = isinstance(base, sympy.gamma | sympy.factorial | sympy.binomial | Determinant)
+        return is_symbolic_power or is_special or at_least_zero(self._ring, power(base))
 
     def _print(self, expression: Any, **options: object) -> str:
         if not isinstance(expression, sympy.Basic):
             return super()._print(expression, **options)
+        if expression in self._definitions.steadier:
+            return f"({self.value(self._definitions.steadier[expression])})"
         if isinstance(expression, sympy.Symbol | sympy.MatrixSymbol) and expression.name in self.local_names:
             return self.local_names[expression.name]
         if isinstance(expression, sympy.Indexed):
             return f"{self.local_names[expression.base.name]}[..., {', '.join(map(str, (*expression.indices, 0)[: max(2, expression.rank)]))}]"
         if expression.is_Matrix:
-            return self.assign("matrix", self._matrix(expression))
+            code = self._matrix(expression)
+            return self.assign("total", code) if expression.is_MatAdd else code
         if isinstance(expression, Atom | sympy.KroneckerDelta):
             return self.assign(type(expression).__name__, self._atom(expression))
         if expression.is_Mul and (code := self._product(expression)):
@@ -205,7 +207,8 @@ class ClosedForms(FormulaPrinter):
         if isinstance(others[-1], sympy.Inverse):
             rest = _chain([first, *others[:-1]])
             return f"solve({self._text(others[-1].arg)}.mT, {self._text(rest)}.mT).mT"
-        return f"product({self._text(first)}, {self._text(_chain(others))})"
+        cut = next((k for k, factor in enumerate(others) if isinstance(factor, sympy.Inverse)), len(others) - 1)
+        return f"product({', '.join(map(self._text, [first, *others[:cut], _chain(others[cut:])]))})"
 
 
 def _chain(matrices: list[Value]) -> Value:

@@ -71,7 +71,11 @@ class FormulaPrinter(NumPyPrinter):
         rest = form / Form(abs(form.coefficient), safe)
         exponent = joint_exponent(safe)
         terms = [self._text(exponent)] if exponent != 0 else []
-        terms += [f"{'' if k == 1 else f'{k} * '}{self._log(b)}" for b, k in safe.items() if not is_exponential(b)]
+        terms += [
+            f"{'-' * (k < 0) if abs(k) == 1 else f'{k} * '}{self._log(b)}"
+            for b, k in safe.items()
+            if not is_exponential(b)
+        ]
         if rest.powers or rest.coefficient < 0:
             terms.append(f"log({self.linear(rest)})")
         if abs(form.coefficient) != 1:

@@ -14,7 +14,6 @@ from fgsym.algebra.semirings import Semiring
 from fgsym.algebra.tables import Table, multiply
 from fgsym.derive.peaks import Option, best_value, options
 from fgsym.errors import FgsymError
-from fgsym.families.spaces import Space
 from fgsym.forms.atoms import unsolved
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.form import Form, common_factor, power, product
@@ -26,6 +25,7 @@ from fgsym.integrals.summaries import Summary, summary
 from fgsym.integrals.work import Work
 from fgsym.model.factors import symbol
 from fgsym.model.graph import Entries, FactorGraph
+from fgsym.model.networks import parents_first
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Contract, Normalise, Observe, Restrict, Step, in_order
@@ -40,6 +40,8 @@ def definitions_for(graph: FactorGraph, observed: Container[Variable], longest: 
     abstract = {symbol(v) for v in graph.variables.values() if v.is_abstract and v not in observed}
     labels = (label for variable in graph.variables.values() if not variable.values for label in variable.states)
     names = {*graph.names, *labels}
+    if not graph.has_vectors:  # the entries of an array are then written with subscripts
+        names |= {f"{name}1" for name, array in (*graph.parameters.items(), *graph.settings.items()) if array.shape}
     usual = _LONGEST_IN_LARGE_MODEL if len(graph.factors) > _MOST_FACTORS_IN_SMALL_MODEL else _LONGEST_FORM
     hidden = (v.name for v in graph.variables.values() if v.space and v not in observed)
     return Definitions(graph.ring, names, abstract, longest or usual, hidden)
@@ -51,7 +53,7 @@ class ExactValues:
     def __init__(self, plan: Plan, definitions: Definitions, expand: bool, names_parts: bool = True) -> None:
         self._plan, self._definitions, self._expand = plan, definitions, expand
         self._ring = plan.graph.ring
-        hidden = (name for name in plan.graph.spaces if name not in plan.question.evidence)
+        hidden = (name for name in parents_first(plan.graph, plan.graph.spaces) if name not in plan.question.evidence)
         self.work = Work(
             self._ring, hidden, definitions if names_parts and not expand else None, plan.question.maximise
         )
@@ -115,7 +117,7 @@ class ExactValues:
         chosen: dict[Variable, Any] = {}
         if self.work.hidden and not any(variable.is_abstract for variable in self._plan.graph.variables.values()):
             for variable, offered in self.choices(step):
-                chosen[variable] = best_value(self.work, offered, {**given, **chosen})
+                chosen[variable] = best_value(self.work, self._definitions, offered, {**given, **chosen})
                 if chosen[variable] is None:
                     return None
             return chosen
@@ -182,7 +184,7 @@ class ExactValues:
         tables = [self._tables[operand] for operand in step.operands]
         uses = Counter(variable for table in tables for variable in table.variables)
         waiting = sorted(
-            step.summed, key=lambda v: (not v.space, v.space and _is_bounded(v.space), uses[v]), reverse=True
+            step.summed, key=lambda v: (not v.space, v.space and v.space.is_bounded, uses[v]), reverse=True
         )[::-1]
         while waiting:
             variable, bucket, eliminated = self._next(tables, waiting)
@@ -217,7 +219,3 @@ class ExactValues:
                         return found
         self.work.identities = cited
         return eliminated(waiting[0])
-
-
-def _is_bounded(space: Space) -> bool:
-    return space.kind in ("simplex", "covariances") or not (space.low.is_infinite and space.high.is_infinite)

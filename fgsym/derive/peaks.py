@@ -8,6 +8,7 @@ import numpy as np
 from fgsym.algebra.tables import Table
 from fgsym.families.spaces import Space
 from fgsym.forms.conditions import settled
+from fgsym.forms.definitions import Definitions
 from fgsym.forms.form import Form
 from fgsym.forms.matrices import Value, substituted
 from fgsym.forms.ordering import first_largest
@@ -35,22 +36,21 @@ def options(variable: Variable, scores: Table) -> list[Option]:
     return found
 
 
-def best_value(work: Work, offered: list[Option], known: Mapping[Variable, Value]) -> Value | None:
+def best_value(work: Work, names: Definitions, offered: list[Option], known: Mapping[Variable, Value]) -> Value | None:
     """The value of the option that is best for all parameters, given those of the variables that it depends on."""
     fitting = [option for option in offered if all(known[v] == k for v, k in option.states.items())]
     points = {variable.space: value for variable, value in known.items() if variable.space}
-    best = 0 if len(fitting) == 1 else _best_position(work, [option.score for option in fitting], points)
+    best = 0 if len(fitting) == 1 else _best_position(work, names, [option.score for option in fitting], points)
     if best is None or isinstance(fitting[best].value, int):
         return None if best is None else fitting[best].value
     value = substituted(fitting[best].value, {space.name: value for space, value in points.items()})
     return work.short(settled(work.ring, value), MEANS)
 
 
-def _best_position(work: Work, scores: list[Form], points: Mapping[Space, Value]) -> int | None:
-    assert work.definitions
+def _best_position(work: Work, names: Definitions, scores: list[Form], points: Mapping[Space, Value]) -> int | None:
     for space, value in points.items():
         scores = [score and at(work, score, space, value) for score in scores]
-    logarithms = [work.definitions.logarithm(score) for score in scores]
+    logarithms = [names.logarithm(score) for score in scores]
     if None not in logarithms:
         return max(range(len(scores)), key=lambda position: logarithms[position] or 0.0)
-    return first_largest(work.ring, [work.read(work.definitions.unnamed(work.ring.write(x))) for x in scores])
+    return first_largest(work.ring, [work.read(names.unnamed(work.ring.write(x))) for x in scores])

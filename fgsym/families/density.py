@@ -10,7 +10,7 @@ from sympy.functions.combinatorial.numbers import stirling
 
 from fgsym.families.kernels import Kernel
 from fgsym.families.spaces import Kind
-from fgsym.forms.atoms import Atom
+from fgsym.forms.atoms import Atom, elementary
 from fgsym.forms.conditions import between
 from fgsym.forms.degrees import DegreeError, coefficients, quadratic
 from fgsym.forms.form import Form, power
@@ -116,6 +116,15 @@ class Counts(Density):
 
     def moment(self, order: int) -> sympy.Expr:
         return sympy.Add(*(stirling(order, k) * self.falling_moment(k) for k in range(1, order + 1)))
+
+
+def with_formulas(ring: Ring, value: Value) -> Value:
+    """A value with each density written out, and no word on a support that the domains ensure."""
+    return value.xreplace({x: ring.write(ring.read(x.support())) * x.formula() for x in value.atoms(Density)})
+
+
+def in_plain_terms(ring: Ring, value: Value) -> Value:
+    return elementary(with_formulas(ring, value))
 
 
 def rising(start: sympy.Expr, count: int, step: int = 1) -> sympy.Expr:

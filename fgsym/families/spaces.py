@@ -37,6 +37,16 @@ class Space:
     def shape(self) -> tuple[sympy.Expr, ...]:
         return () if self.size is None else (self.size,) * (1 + (self.kind == "covariances"))
 
+    @property
+    def is_known(self) -> bool:
+        """Whether any size is a number."""
+        return all(size.is_Integer for size in self.shape)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether it has an edge. Gaussians have none, and are best integrated first."""
+        return self.kind in ("simplex", "covariances") or not (self.low.is_infinite and self.high.is_infinite)
+
     @cached_property
     def symbol(self) -> Value:
         if self.shape:

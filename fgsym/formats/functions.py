@@ -118,6 +118,9 @@ _OF_ONE_NUMBER = {
     "gamma": _small(sympy.gamma),
     "factorial": _small(sympy.factorial),
     "erf": sympy.erf,
+    "atan": sympy.atan,
+    "floor": sympy.floor,
+    "ceil": sympy.ceiling,
     "Phi": lambda x: (1 + sympy.erf(x / sympy.sqrt(2))) / 2,
 }
 

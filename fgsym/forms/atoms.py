@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import mpmath
 import sympy
+from sympy.core.function import AppliedUndef
 
 from fgsym.forms.form import Form, Over, power
 
@@ -23,6 +24,10 @@ class Atom(sympy.Expr):
 
     def __new__(cls, *arguments: Any) -> Any:
         return sympy.Expr.__new__(cls, *map(sympy.S, arguments))
+
+    @property
+    def is_number(self) -> bool:
+        return not (self.free_symbols or self.has(AppliedUndef))
 
     def opened(self) -> sympy.Expr:
         """The same number in simpler terms."""
@@ -72,10 +77,6 @@ class Unsolved(Atom):
     @property
     def free_symbols(self) -> set[sympy.Basic]:
         return {found for found in super().free_symbols if self.args[1].name not in mentions(found)}
-
-    @property
-    def is_number(self) -> bool:
-        return not self.free_symbols
 
     def opened(self) -> sympy.Expr:
         body, x, low, high = self.args

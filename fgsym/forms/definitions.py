@@ -44,6 +44,8 @@ class Definitions:
         self._counts: Counter[str] = Counter()
         self._written: dict[Base, Value] = {}
         self._written_names: dict[Value, Base] = {}
+        # Equal values that lose no digits in floating point, for generated code.
+        self.steadier: dict[Value, Value] = {}
         self._positions: dict[Base, int] = {}
         self._longest = longest
         self.forms: dict[Base, Form] = {}

@@ -254,11 +254,15 @@ _BUILDERS: dict[type, Callable[..., Value]] = {
     Inverse: lambda matrix, *_: inverse(matrix),
     Trace: trace,
     Determinant: determinant,
+    sympy.Trace: trace,
+    sympy.Determinant: determinant,
+    sympy.MatPow: lambda matrix, _: inverse(matrix),
+    sympy.ZeroMatrix: lambda *_: sympy.S.Zero,
     Identity: lambda size: collapsed(Identity(size)),
 }
 
 
-def _rebuilt(value: Value, change: Callable[[Value], Value]) -> Value:
+def rebuilt(value: Value, change: Callable[[Value], Value]) -> Value:
     if isinstance(value, MatrixBase):
         return collapsed(value.applyfunc(change))
     return _BUILDERS.get(type(value), value.func)(*map(change, value.args))
@@ -279,7 +283,7 @@ def substituted(value: Value, values: Mapping[str, Value]) -> Value:
         if isinstance(part, Unsolved) and part.args[1].name in values:
             return substituted(part, {name: x for name, x in values.items() if name in mentions(part)})
         if part not in done:
-            done[part] = _rebuilt(part, change)
+            done[part] = rebuilt(part, change)
         return done[part]
 
     return change(value)
@@ -293,7 +297,7 @@ def _awkwardness(value: sympy.Expr) -> int:
 def tidied(ring: Ring, value: Value) -> Value:
     """A value with each scalar in it in its shortest form. A sum goes over one denominator only if that is shorter."""
     if is_matrix(value):
-        return value if isinstance(value, MatrixSymbol | Identity) else _rebuilt(value, lambda part: tidied(ring, part))
+        return value if isinstance(value, MatrixSymbol | Identity) else rebuilt(value, lambda part: tidied(ring, part))
     if value not in ring.tidied:
         whole = ring.write(form := ring.divide(ring.read(value), ONE))
         if len(form.powers) == 1 and whole.is_Mul:

@@ -9,6 +9,7 @@ from itertools import product as choices
 import sympy
 from flint import fmpq
 
+from fgsym.forms.atoms import Guarded, Unsolved
 from fgsym.forms.export import to_sympy
 from fgsym.forms.form import ONE, ZERO, Base, Compound, Form, Largest, Sum, common_factor, power, product, written_sum
 from fgsym.forms.polynomials import Polynomial, Polynomials, TooLargeError, is_exponential
@@ -132,7 +133,10 @@ def _derived_bounds(ring: Ring, atom: sympy.Expr) -> Bounds:
         return Fraction(0), Fraction(1) if is_nonnegative(ring, -argument) else None
     if isinstance(atom, sympy.erf):
         return Fraction(-1), Fraction(1)
-    if atom.is_number and atom.is_real:
+    if isinstance(atom, Unsolved | Guarded):
+        body = atom.args[isinstance(atom, Guarded)]
+        return Fraction(0) if is_nonnegative(ring, ring.read(body)) else None, None
+    if atom.is_number and atom.is_real and not atom.has(Unsolved):
         value = Fraction(str(atom.evalf(_DIGITS)))
         margin = abs(value) / 10 ** (_DIGITS - 5)
         return value - margin, value + margin

@@ -4,9 +4,10 @@ from contextlib import suppress
 from fractions import Fraction
 
 import sympy
+from flint import fmpq
 
-from fgsym.forms.form import Base, Compound, Form, Sum, number, power, written_sum
-from fgsym.forms.grouping import Grouping
+from fgsym.forms.form import ONE, Base, Compound, Form, Sum, number, power, written_sum
+from fgsym.forms.grouping import Grouping, spliced
 from fgsym.forms.ordering import is_nonnegative
 from fgsym.forms.polynomials import TooLargeError
 from fgsym.forms.ring import Ring
@@ -68,11 +69,23 @@ def _sign_of_quadratic(ring: Ring, base: Sum) -> int:
 
 
 def _beyond_facts(ring: Ring, form: Form) -> list[tuple[Form, bool]]:
-    """What is left of a sum once each fact that shares its atoms is taken away, and whether that fact is strict."""
+    """What is left of a sum once a multiple of each fact that shares its atoms is taken away, and whether that fact is strict."""
     if not ring.facts or not any(isinstance(base, Sum) for base in form.powers):
         return []
-    atoms = form.atoms()
-    return [(ring.total([form, -fact]), strict) for fact, strict in ring.facts.items() if fact.atoms() <= atoms]
+    atoms, own = form.atoms(), _coefficients(form)
+    found = []
+    for fact, strict in ring.facts.items():
+        if fact.atoms() <= atoms:
+            ratios = (own[key] / k for key, k in _coefficients(fact).items() if key != ONE and key in own)
+            multiples = dict.fromkeys([ONE.coefficient, *(ratio for ratio in ratios if ratio > 0)])
+            found += [(ring.total([form, -number(k) * fact]), strict) for k in multiples]
+    return found
+
+
+def _coefficients(form: Form) -> dict[Form, fmpq]:
+    """Those of the terms of a number times a sum."""
+    parts = spliced(Form(ONE.coefficient, form.powers))
+    return {Form(ONE.coefficient, part.powers): part.coefficient * form.coefficient for part in parts}
 
 
 def _never_zero(ring: Ring, base: Base) -> bool:
@@ -108,5 +121,5 @@ def _sum_never_zero(ring: Ring, base: Compound) -> bool:
     # The sign was proved by positive coefficients on open half-lines, where no monomial vanishes.
     if base.atoms <= ring.interior and is_nonnegative(ring, whole):
         return bool(ring.total(parts))
-    rests = (ring.total([*parts, -part / number(2)]) for part in positive[:_MOST_TERMS])
+    rests = (ring.total([*parts, -part / number(2**40)]) for part in positive[:_MOST_TERMS])
     return any(at_least_zero(ring, rest) for rest in rests)

@@ -34,12 +34,12 @@ def mass(work: Work, part: Piece | Stretch, space: Space) -> Form:
         if not holding(part.term, {space.name}).powers:  # only a stretch with no end is left flat
             work.require([Positive(0)], space)
         return general.integral(work, part, space)
-    work.require(part.conditions, space)
+    work.require(part.conditions, space, part.weight)
     try:
         mean, degree = part.density.expectation(part.polynomial)
     except DegreeError:
         return general.integral(work, part.as_stretch(work, space), space)
-    work.require(part.density.moment_conditions(degree) if degree else [], space)
+    work.require(part.density.moment_conditions(degree) if degree else [], space, part.weight)
     if part.source or not part.density.sign:
         work.cite(part.density.identity)
     return combined(work.ring, work.ring.divide(part.weight * work.read(mean), ONE))
@@ -76,7 +76,7 @@ def _peak(work: Work, piece: Piece, space: Space) -> tuple[Form, Value] | None:
     if piece.source and not holding(piece.source.term, {space.name}).powers:
         _, low, high = piece.source
         return piece.source.term, _any_value(Space(space.name, space.kind, low, high, size=space.size))
-    work.require([*piece.conditions, *density.mode_conditions()], space)
+    work.require([*piece.conditions, *density.mode_conditions()], space, piece.weight)
     if (mode := density.mode()) is None:
         return None
     mode = work.tidied(settled(work.ring, mode))

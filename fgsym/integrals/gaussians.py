@@ -5,6 +5,7 @@ that can be read as a density of the variable is the prior. A single other facto
 Kalman equations, and several update it in information form. Neither divides by a coefficient that may be zero.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from fgsym.forms.degrees import DegreeError, affine, quadratic
 from fgsym.forms.export import joint_exponent
 from fgsym.forms.form import ONE, Form, power, product
 from fgsym.forms.matrices import (
+    Trace,
     Value,
     as_product,
     definiteness,
@@ -78,6 +80,20 @@ class Gaussians:
                 else:
                     continue
                 self.rest /= power(base, k)
+        for fixed in [r for r in self._readings if r.variance == 0 and mentions(r.subject) & work.hidden]:
+            self._put_in(fixed)
+
+    def _put_in(self, relation: Reading) -> None:
+        """Write a variable that a relation fixes by what it equals, so that the relation need never be inverted."""
+        [*names] = mentions(relation.subject) - {self._x.name}
+        if len(names) == 1 and _is_whole(relation.subject) and names[0] not in mentions(relation.mean):
+            values = {names[0]: relation.mean}
+            with suppress(DegreeError):
+                sides = ((r, [substituted(side, values) for side in (r.subject, r.mean)]) for r in self._readings)
+                self._readings = [
+                    replace(self._reading(*own, r.variance), is_own=r.is_own) if r.variance != 0 and not r.is_own else r
+                    for r, own in sides
+                ]
 
     @property
     def count(self) -> int:
@@ -96,10 +112,13 @@ class Gaussians:
         readings, exponent, scale = list(self._readings), self._exponent, ONE
         priors = [r for r in readings if r.variance != 0 and is_invertible(self._work, r.slope) and self._is_square(r)]
         if priors:
-            first = min(priors, key=lambda r: (not r.is_own, r.mean != self._space.value, self._is_linked(r)))
+            first = min(
+                priors,
+                key=lambda r: (self._rank(r.variance), not r.is_own, r.mean != self._space.value, self._is_linked(r)),
+            )
             readings.remove(first)
             scale, moments = self._as_prior(first)
-            group = [r for r in readings if r.variance != 0 and not self._is_linked(r)]
+            group = [r for r in readings if self._rank(r.variance) == 2 and not self._is_linked(r)]
         else:
             group = [r for r in readings if r.variance != 0]
         readings = [r for r in readings if r not in group]
@@ -115,6 +134,7 @@ class Gaussians:
             scale, moments = scale * found[0], found[1]
         else:
             readings = group + readings
+        readings.sort(key=self._turn)
         for position, reading in enumerate(readings, 1):
             evidence, moments = self._updated(moments, reading, only_scale and position == len(readings))
             scale *= evidence
@@ -125,7 +145,7 @@ class Gaussians:
 
     def flat(self) -> Form | None:
         """The product in information form, which is how a long one that cannot be normalised stays short."""
-        if any(reading.variance == 0 for reading in self._readings):
+        if any(self._rank(reading.variance) < 2 for reading in self._readings):
             return None
         work, x = self._work, self._space.value
         precision, shift = self._information(self._readings, self._exponent)
@@ -136,6 +156,13 @@ class Gaussians:
 
     def _is_square(self, reading: Reading) -> bool:
         return reading.slope.is_Matrix or reading.variance.is_Matrix == self._space.value.is_Matrix
+
+    def _turn(self, reading: Reading) -> tuple[bool, bool, float]:
+        """Parents go before their children and before linked evidence, so each variable keeps a density of its own."""
+        place = max(
+            (self._work.order[name] for name in mentions(reading.subject) & self._work.hidden), default=math.inf
+        )
+        return self._rank(reading.variance) < 2, self._is_linked(reading), place
 
     def _is_linked(self, reading: Reading) -> bool:
         """Whether a factor's residual holds another variable that has yet to be integrated."""
@@ -162,7 +189,7 @@ class Gaussians:
     def _updated(self, prior: Moments, reading: Reading, only_scale: bool) -> tuple[Form, Moments]:
         """`N(x | m, P) N(y | C x, R) = N(y | C m, S) N(x | m + K (y - C m), (I - K C) P)`."""
         work, (mean, variance), slope, noise = self._work, self._shortened(prior), reading.slope, reading.variance
-        spread = work.tidied(plus(sandwich(slope, variance), noise), 2 if noise != 0 else 1)
+        spread = work.tidied(plus(sandwich(slope, variance), noise), self._rank(noise) or 1)
         seen, expected = (substituted(side, {self._x.name: mean}) for side in (reading.subject, reading.mean))
         is_flipped = (
             work.hidden & mentions(expected) and not work.hidden & mentions(seen) and reading.mean == self._space.value
@@ -183,7 +210,12 @@ class Gaussians:
                 return evidence, moments
         gain = work.named(gain, _GAINS)
         work.cite("the Kalman update")
-        shrunk = work.tidied(times(minus(1, times(gain, slope)), variance), rank)
+        kept = work.tidied(minus(1, times(gain, slope)))
+        shrunk = work.tidied(times(kept, variance), rank)
+        if work.definitions and isinstance(shrunk, sympy.MatMul):  # Joseph's form
+            work.definitions.steadier[shrunk] = plus(sandwich(kept, variance), sandwich(gain, noise))
+        elif work.definitions and kept.is_Add and not kept.is_Matrix and not spread.is_Matrix:
+            work.definitions.steadier[kept] = noise / spread
         shrunk = work.named(shrunk, VARIANCES, rank) if rank == 1 and shrunk.is_Matrix else shrunk
         return evidence, Moments(work.tidied(plus(mean, times(gain, minus(seen, expected)))), shrunk)
 
@@ -254,6 +286,11 @@ class Gaussians:
         volume = work.tidied(determinant(growth), 2)
         scale = self._at(readings, exponent, _ZERO) * work.read(sympy.exp(gained) / sympy.sqrt(volume))
         return scale, Moments(work.tidied(centre), spread)
+
+
+def _is_whole(value: Value) -> bool:
+    """Whether a value is a variable, and no more."""
+    return isinstance(value.args[0] if isinstance(value, Trace) else value, sympy.Symbol | sympy.MatrixSymbol)
 
 
 def _is_scaled(matrix: Value) -> bool:

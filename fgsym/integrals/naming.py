@@ -62,7 +62,11 @@ def _is_plain(base: sympy.Expr, space: Space) -> bool:
 
 
 def _shaped(work: Work, part: Piece | Stretch, space: Space) -> Form | None:
-    if isinstance(part, Stretch) or part.polynomial != 1 or any(work.decided(test) != ONE for test in part.conditions):
+    if (
+        isinstance(part, Stretch)
+        or part.polynomial != 1
+        or any(work.decided(test, part.weight) != ONE for test in part.conditions)
+    ):
         return None
     if part.source:
         if part.is_polynomial(space) or not part.density.sign:

@@ -180,11 +180,11 @@ def _of_a_family(work: Work, stretch: Stretch, space: Space) -> Piece | None:
                 density = match[0].func(u, *map(work.tidied, match[0].args[1:]))
                 strict = (test for test in density.conditions() if not isinstance(test, NotNegative))
                 piece = Piece(ONE, density, polynomial, shift, scale, stretch, (*own.needs, *strict))
-                if all(work.decided(test) == ONE for test in piece.conditions):
+                if all(work.decided(test, stretch.term) == ONE for test in piece.conditions):
                     width = work.read(scale) if support == "unit" else ONE
                     weight = stretch.term / varying * gathered(work.ring, kernel.constant) * work.read(match[1]) * width
                     return replace(piece, weight=combined(work.ring, weight))
-                found.append(piece)
+                found.append(replace(piece, weight=stretch.term / varying))
     return found[0] if found else None
 
 

@@ -1,6 +1,6 @@
 """Deterministic relations, which fix a variable at a function of the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import sympy
@@ -13,6 +13,7 @@ from fgsym.forms.degrees import DegreeError, affine
 from fgsym.forms.form import ONE, Form, power, product
 from fgsym.forms.matrices import Value, definiteness, determinant, inverse, minus, rows, substituted, times
 from fgsym.forms.powers import combined, finite, magnitude
+from fgsym.forms.ring import Ring
 from fgsym.forms.signs import at_least_zero, is_nonzero
 from fgsym.integrals.work import Work
 
@@ -36,15 +37,19 @@ def stretching(work: Work, slope: Value, x: Value) -> sympy.Expr:
     return magnitude(work.ring, determinant(slope)) ** (1 if slope.is_Matrix else rows(x))
 
 
-def at(work: Work, form: Form, space: Space, value: Value) -> Form:
-    """A form with its variable at a value. Its conditions are settled first, since the rest may need them."""
-    varying = holding(form, {space.name})
+def with_values(ring: Ring, form: Form, values: Mapping[str, Value]) -> Form:
+    """A form with values for some names. Its conditions are settled first, since the rest may need them."""
+    varying = holding(form, set(values))
     result = form / varying
     for base in sorted(varying.powers, key=lambda base: not isinstance(base, Condition)):
-        written = work.ring.write(power(base)) ** sympy.Rational(varying.powers[base])
-        if not (result := result * finite(work.ring, substituted(written, {space.name: value}))):
+        factor = finite(ring, substituted(ring.write(power(base)), values) ** sympy.Rational(varying.powers[base]))
+        if not (result := result * factor):
             break
-    return combined(work.ring, pruned(work.ring, result))
+    return combined(ring, pruned(ring, result))
+
+
+def at(work: Work, form: Form, space: Space, value: Value) -> Form:
+    return with_values(work.ring, form, {space.name: value})
 
 
 def observed_at(work: Work, space: Space, value: Value, form: Form) -> Form:

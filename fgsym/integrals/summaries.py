@@ -54,7 +54,7 @@ def summary(work: Work, belief: Form, total: Form, space: Space) -> Summary:
     parts = _merged(work, list(pieces(work, belief, space)))
     known = [part for part in parts if isinstance(part, Piece) and part.polynomial == 1]
     for piece in known:
-        work.require(piece.conditions, space)
+        work.require(piece.conditions, space, piece.weight)
     is_mixture = len(known) == 1 or all(is_share(work, piece) and not piece.is_polynomial(space) for piece in known)
     is_mixture = is_mixture or all(is_share(work, piece) and not piece.source for piece in known)
     if len(known) < len(parts) or not is_mixture:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from textwrap import shorten
 
 import sympy
 
 from fgsym.errors import InputError
 from fgsym.families.spaces import Space
 from fgsym.forms.atoms import Guarded, holding, length
-from fgsym.forms.conditions import Sign, without_cases
+from fgsym.forms.conditions import NotNegative, Positive, Sign, without_cases
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.export import to_text
 from fgsym.forms.form import ONE, Base, Exponent, Form, common_factor, power, written_sum
@@ -27,12 +28,13 @@ class DivergenceError(InputError):
 
 
 class Work:
-    """`hidden` names the variables that may yet be integrated. With no `definitions`, nothing gets a name."""
+    """`hidden` names the variables that may yet be integrated, parents first. With no `definitions`, nothing gets a name."""
 
     def __init__(
         self, ring: Ring, hidden: Iterable[str], definitions: Definitions | None = None, maximise: bool = False
     ) -> None:
-        self.ring, self.hidden, self.definitions, self.maximise = ring, frozenset(hidden), definitions, maximise
+        self.order = {name: position for position, name in enumerate(hidden)}
+        self.ring, self.hidden, self.definitions, self.maximise = ring, frozenset(self.order), definitions, maximise
         self.identities: dict[str, None] = {}
         # What general integration gave for each integral, and the time that it has taken.
         self.attempts: dict[sympy.Expr, Form] = {}
@@ -71,30 +73,36 @@ class Work:
         longest = _LONGEST_WITH_NAMES if value.is_Matrix or rests_on_names else _LONGEST_PARAMETER
         return self.named(value, letters, rank) if length(value) > longest else value
 
-    def decided(self, condition: sympy.Expr) -> Form:
-        """1 or 0 where a condition is provably so, even if only with its named parts put in."""
-        verdict = self.ring.read(condition)
-        if verdict.is_number or not self.definitions:
+    def decided(self, condition: sympy.Expr, term: Form = ONE) -> Form:
+        """1 or 0 where a condition is provably so wherever a term is not zero, if need be with names put in."""
+        if (verdict := self.ring.read(condition)).is_number:
             return verdict
-        return self.ring.read(condition.func(self.definitions.unnamed(condition.args[0])))
+        ring, guards = self.ring, [base.args[0] if isinstance(base, Guarded) else base for base in term.powers]
+        tests = [x for guard in guards if isinstance(guard, sympy.Expr) for x in sympy.Mul.make_args(guard)]
+        if tests := [test for test in tests if isinstance(test, Positive | NotNegative)]:
+            ring = ring.copy()
+            for test in tests:
+                ring.take_as_fact(ring.read(test.args[0]), isinstance(test, Positive))
+        return ring.read(condition.func(self.definitions.unnamed(condition.args[0])) if self.definitions else condition)
 
-    def require(self, conditions: Iterable[sympy.Expr], space: Space) -> None:
+    def require(self, conditions: Iterable[sympy.Expr], space: Space, term: Form = ONE) -> None:
         """Refuse to go on unless some conditions, without which there is no finite answer, hold everywhere."""
         for condition in conditions:
-            if (verdict := self.decided(condition)) != ONE:
+            if (verdict := self.decided(condition, term)) != ONE:
                 what = "maximum" if self.maximise else "sum" if space.kind == "integers" else "integral"
                 subject = f"the {what} over '{space.name}'"
                 if not verdict:
                     raise DivergenceError(f"{subject} {'is not reached' if self.maximise else 'diverges'}")
                 raise DivergenceError(
-                    f"{subject} is finite only where {described(self.ring, next(iter(verdict.powers)))}, "
+                    f"{subject} is finite only where {shorten(described(self.ring, next(iter(verdict.powers))), 200)}, "
                     "which does not follow from the domains; narrow them, or set values"
                 )
 
     def total(self, terms: Iterable[Form]) -> Form:
         """A sum in which each function of the hidden variables stands once, with its weight."""
         weights: dict[Form, list[Form]] = {}
-        for term in map(self._guarded, filter(None, terms)):
+        terms = list(filter(None, terms))
+        for term in map(self._guarded, terms) if terms[1:] else terms:
             varying = holding(term, self.hidden)
             weights.setdefault(varying, []).append(term / varying)
         parts = [varying * combined(self.ring, self._sum(own)) for varying, own in weights.items()]

@@ -98,6 +98,10 @@ class FactorGraph:
         return {name: variable.space for name, variable in self.variables.items() if variable.space}
 
     @property
+    def has_vectors(self) -> bool:
+        return any(variable.space and variable.space.shape for variable in self.variables.values())
+
+    @property
     def is_numeric(self) -> bool:
         """Whether the model came from a file of floating-point numbers."""
         return bool(self.factors) and all(factor.digits is not None for factor in self.factors.values())

@@ -1,5 +1,7 @@
 """Factor graphs from networkx graphs, and to them."""
 
+from collections.abc import Collection
+
 import networkx as nx
 
 from fgsym.errors import InputError
@@ -38,3 +40,9 @@ def parent_graph(graph: FactorGraph) -> nx.DiGraph:
     """An arrow to the child of each conditional from each of its parents."""
     conditionals = (factor.scope for factor in graph.factors.values() if factor.is_conditional)
     return nx.DiGraph((parent.name, child.name) for child, *parents in conditionals for parent in parents)
+
+
+def parents_first(graph: FactorGraph, names: Collection[str]) -> list[str]:
+    """Some variables, each after its ancestors."""
+    ordered = nx.topological_sort(parent_graph(graph)) if names else ()
+    return [name for name in dict.fromkeys([*ordered, *names]) if name in names]

@@ -6,7 +6,7 @@ import sympy
 
 from fgsym.derive.solution import Solution
 from fgsym.errors import LimitError
-from fgsym.families.density import Density
+from fgsym.families.density import with_formulas
 from fgsym.forms.atoms import length, unsolved
 from fgsym.forms.export import as_text, as_written, to_sympy, to_text
 from fgsym.forms.form import Form, power
@@ -75,9 +75,7 @@ class Entries:
     def _explicit(self, value: Value) -> Value:
         if found := unsolved(power(value)):
             raise LimitError(f"no closed form was found for {as_text(found[0])}; derive keeps it written out")
-        ring = self._graph.ring
-        value = value.xreplace({x: ring.write(ring.read(x.support())) * x.formula() for x in value.atoms(Density)})
-        value = substituted(value, self._known)
+        value = substituted(with_formulas(self._graph.ring, value), self._known)
         is_small = all(
             size.is_Integer and size <= _MOST_ROWS for x in value.atoms(sympy.MatrixSymbol) for size in x.shape
         )

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from fgsym import limits
+from fgsym.codegen.module import load
+from fgsym.derive.program import generate
 from fgsym.derive.solution import Solution
 from fgsym.errors import InputError, Place, listing, unknown
 from fgsym.model.graph import FactorGraph
@@ -21,6 +23,8 @@ from fgsym.render.argument.messages import Messages
 from fgsym.render.argument.pictures import Pictures
 from fgsym.render.argument.terms import Terms
 from fgsym.render.document import Block, numbers_of
+from fgsym.render.figures import plot
+from fgsym.render.figures.svg import spans
 from fgsym.render.layout import Page
 from fgsym.render.notation import Notation
 from fgsym.render.pdf import compile_latex
@@ -30,13 +34,15 @@ from fgsym.templating import fill
 
 DERIVATIONS = (".tex", ".pdf", ".md", ".html", ".txt")
 PICTURES = (".tex", ".svg", ".pdf")
-_KINDS = ("graph", "tree", "expression")
+_KINDS = ("graph", "tree", "expression", "marginal")
 Note = Callable[[str], None]
 
 # Line widths in points. A fragment fits a column of IEEEtran, and so anything wider.
 _CLASS_WIDTHS = {"article": 345, "IEEEtran": 252}
 _FRAGMENT_WIDTH, _SCREEN_WIDTH, _PICTURE_WIDTH = 240, 400, 450
 _POINTS_PER_EM = 10
+# In ems, beside a plot, for its labels.
+_AXIS_ROOM = 6
 # Widths are estimated, so lines stop a little short.
 _SAFETY = 0.99
 
@@ -87,6 +93,8 @@ def picture(graph: FactorGraph, question: Question, kind: str, medium: str, styl
         raise unknown("picture", kind, _KINDS)
     if medium == ".pdf":
         return compile_latex(str(picture(graph, question, kind, ".tex", replace(style, fragment=False), note)))
+    if kind == "marginal":
+        return _plotted(graph, question, medium, style, note)
     limits.require_within(len(graph.variables) + len(graph.factors), limits.DRAWN_NODES, "the number of nodes to draw")
     terms = Terms(_structure(graph, question), _notation(graph, style, medium, note))
     room = (style.width or (_FRAGMENT_WIDTH if style.fragment else _PICTURE_WIDTH)) / _POINTS_PER_EM
@@ -99,6 +107,29 @@ def picture(graph: FactorGraph, question: Question, kind: str, medium: str, styl
     if medium == ".svg":
         return writer.svg(scene)
     return fill("figures/picture.tex.jinja", style.templates, scene=scene, writer=writer, style=style)
+
+
+def _plotted(graph: FactorGraph, question: Question, medium: str, style: Style, note: Note) -> str:
+    """The one marginal of a question, by the values that generated code gives it."""
+    terms = Terms(_structure(graph, question), _notation(graph, style, medium, note))
+    queries, notation = terms.plan.queries, terms.notation
+    if question.maximise or len(queries) != 1 or queries[0][1:] or ((space := queries[0][0].space) and space.shape):
+        raise InputError("a plot shows the marginal of one scalar variable; name it with --query")
+    if symbols := [*graph.parameters, *(name for name, label in question.evidence.items() if label is None)]:
+        raise InputError(f"a plot needs values for {listing(symbols)}; give them with --set and --given")
+    [variable] = queries[0]
+    width = (style.width or (_FRAGMENT_WIDTH if style.fragment else _SCREEN_WIDTH)) / _POINTS_PER_EM - _AXIS_ROOM
+    names = notation.variable(variable), terms.probability(queries[0])
+    try:
+        marginal = load(generate(graph, replace(question, messages=()))).marginals()[variable.name]
+        if space:
+            drawn = plot.of_density(marginal, space.kind == "integers", names, width)
+        else:
+            drawn = plot.of_states(marginal, [notation.state(variable, k) for k in range(variable.size)], names, width)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    writer = Writer("latex", _page("latex", style), style, {})
+    return fill(f"figures/plot{medium}.jinja", style.templates, plot=drawn, writer=writer, style=style, spans=spans)
 
 
 def _structure(graph: FactorGraph, question: Question) -> Plan:

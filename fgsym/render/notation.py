@@ -56,7 +56,7 @@ class Notation:
         # Of x_1 and x1, the one that asks for a subscript gets it.
         for name in sorted(declared, key=lambda name: (name not in style.names, "_" not in name)):
             self.name(name)
-        self._spaces = list(graph.spaces.values())
+        self._has_vectors = graph.has_vectors
         self.is_network = graph.is_network
         self.letters = {role: self._free_letter(role, options) for role, options in _LETTERS.items()}
         if style.message_symbol:
@@ -72,8 +72,7 @@ class Notation:
         name = self.name(array)
         in_brackets, tex = row(name, fenced(indices, "[")), to_latex(name)
         # The named parts of a derivation with vectors are numbered by subscripts too.
-        has_vectors = any(space.shape for space in self._spaces)
-        is_ambiguous = has_vectors or "_" in tex or any(other.startswith(f"{tex}_") for other in self._printed)
+        is_ambiguous = self._has_vectors or "_" in tex or any(other.startswith(f"{tex}_") for other in self._printed)
         return in_brackets if is_ambiguous else Either(Script(name, indices), in_brackets)
 
     def is_taken(self, tex: str) -> bool:

@@ -125,7 +125,7 @@ def test_shorthands_may_be_used_before_and_after_their_definitions():
 @pytest.mark.parametrize(
     ("equation", "reason"),
     [
-        (r"Z = \int f", r"'\\int' cannot be read"),
+        (r"Z = \int f", "needs its differential"),
         (r"Z = \theta + \kappa", "unknown name"),
         (r"Z = (a + b", "never closed"),
         (r"Z = 1/2a", "add brackets"),

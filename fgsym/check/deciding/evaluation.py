@@ -3,20 +3,34 @@
 from collections.abc import Sequence
 from functools import partial
 
+import sympy
+
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.expressions import Expressions, Reading
+from fgsym.check.deciding.points import label_of
 from fgsym.check.deciding.values import (
+    INFINITE,
+    UNDEFINED,
+    NoValueError,
     Value,
     bound,
     entrywise,
     fixed,
     quotient,
+    unwrapped,
+    wrapped,
 )
 from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.shorthands import key_of_call
 from fgsym.check.reading.vocabulary import Node, node, substituted
 from fgsym.errors import InputError, unknown
-from fgsym.forms.form import ONE
+from fgsym.families.density import Density
+from fgsym.families.normal import Point
+from fgsym.families.wishart import MultiGamma
+from fgsym.forms.form import ONE, Form
+from fgsym.forms.matrices import times
+from fgsym.integrals.elimination import integral
+from fgsym.integrals.summaries import summary
 from fgsym.model.variables import Variable
 
 _LOG_RATIOS, _RATIOS = ("L", "Λ", "λ"), ("r", "R")
@@ -47,6 +61,35 @@ class Evaluation(Expressions):
         if arguments is None and letter in (*_LOG_RATIOS, *_RATIOS):
             return Value(self._odds(Value((table,)), table.variables[0]).tables, log=int(letter in _LOG_RATIOS))
         return self.applied(value, table.variables, arguments, f"the message from {sender} to {recipient}")
+
+    def _density(self, family: type[Density], subject: Node | None, parameters: Sequence[Node]) -> Value:
+        if subject is None:
+            raise InputError(f"a density needs its variable here, as in {family.sign}(x | ...)")
+
+        def density(x: sympy.Expr, *values: sympy.Expr) -> sympy.Expr:
+            size = next((value.shape[0] for value in (x, *values) if value.is_Matrix), None)
+            if size and "vectors" not in family.kinds and not x.is_Matrix:
+                raise InputError(f"the arguments of {family.sign} must be single numbers")
+            if size and family.parameters[-1] in ("variance", "scale") and not values[-1].is_Matrix:
+                values = (*values[:-1], times(values[-1], sympy.Identity(size)))
+            found = family(x, *values)
+            if not all(self._graph.ring.read(test) for test in found.conditions() if not test.args[0].is_Matrix):
+                return _no_density(family)
+            return found
+
+        return self._arithmetic.of_entries(density, *map(self.value, (subject, *parameters)))
+
+    def _delta(self, first: Node, second: Node) -> Value:
+        sides = [self.value(side) for side in (first, second) if side.kind != "state" and not self._is_labelled(side)]
+        if all(variable.is_countable for side in sides for variable in side.variables):
+            return self._compare("=", first, second)
+        return self._arithmetic.of_entries(Point, *sides)
+
+    def _is_labelled(self, item: Node) -> bool:
+        return bool((variable := self.variable(item)) and variable.is_finite and not variable.values)
+
+    def _multigamma(self, argument: Node, size: Node) -> Value:
+        return self._arithmetic.of_entries(MultiGamma, self.value(argument), self.value(size))
 
     def _odds(self, value: Value, variable: Variable) -> Value:
         if variable.size != 2:
@@ -120,11 +163,16 @@ class Evaluation(Expressions):
         # What is given at a fixed state is taken as evidence, which keeps the tables small. So is a long outcome.
         labels = {variable: self._fixed_label(item, variable) for variable, item in everything.items()}
         evidence |= {variable.name: label for variable in given if (label := labels[variable])}
+        # An observed variable with an infinite domain is given at its value, though that may be a symbol.
+        seen = self.world.question.evidence
+        evidence |= {
+            v.name: seen[v.name] for v, item in given.items() if v.space and item.kind == "name" and v.name in seen
+        }
         narrowed = {variable.name: label for variable in asked if (label := labels[variable]) and len(asked) > 3}
         free = [variable for variable in everything if variable.name not in evidence and variable.name not in narrowed]
         joint = self.world.weight(free, evidence | narrowed)
         conditioned = [variable for variable in free if variable in given]
-        if narrowed or len(free) == len(self._graph.variables):
+        if narrowed or len(free) == len(self._graph.variables) or (self._graph.spaces and type(self.world) is World):
             below = self.world.weight(conditioned, evidence)
         else:
             below = self._arithmetic.eliminate(joint, [variable for variable in free if variable in asked], False)
@@ -144,8 +192,11 @@ class Evaluation(Expressions):
         )
 
     def _fixed_label(self, event: Node, variable: Variable) -> str | None:
-        if event.kind == "name" or not variable.is_finite:
+        if event.kind == "name" or variable.is_abstract:
             return None
+        if variable.space:
+            point = unwrapped(self._point(event, variable).entries.flat[0])
+            return None if point.free_symbols or not variable.space.is_known else label_of(point, variable.space)
         position = self.position(event, variable)
         return None if position.variables else variable.states[int(position.entries)]
 
@@ -154,6 +205,10 @@ class Evaluation(Expressions):
     ) -> Value:
         if len(bodies) != 1 + (kind == "covariance"):
             raise InputError(f"a {kind} of {len(bodies)} things has no meaning")
+        if len(set(bodies)) == 1 and kind != "odds" and (variable := self.variable(bodies[0])) and variable.space:
+            given = [*[node("evidence")] * implies_evidence, *conditions]
+            if variable not in self.events(given):
+                return self._summary(variable, given, "mean" if kind == "mean" else "variance")
         if kind in ("variance", "covariance"):
             first, second = bodies[0], bodies[-1]
             means = [
@@ -172,3 +227,21 @@ class Evaluation(Expressions):
         ]
         weights = self._probability([node("name", variable.name) for variable in random], conditions)
         return self._arithmetic.eliminate(self._arithmetic.multiply([value, weights]), random, maximise=False)
+
+    def _summary(self, variable: Variable, conditions: Sequence[Node], moment: str) -> Value:
+        """The mean or the variance of a variable with an infinite domain."""
+        density = self._probability([node("name", variable.name)], conditions).whole()
+        ring, work = self._graph.ring, self._arithmetic.work([variable])
+
+        def of_entry(form: Form) -> Form:
+            assert variable.space
+            value = getattr(summary(work, form, ONE, variable.space), moment)
+            if self.reading.skips_normalising:
+                value = times(ring.write(integral(work, form, variable.space)), value)
+            return wrapped(ring, value.xreplace({sympy.oo: INFINITE, -sympy.oo: -INFINITE, sympy.nan: UNDEFINED}))
+
+        return Value((Table(tuple(v for v in density.variables if v is not variable), density.map(of_entry).entries),))
+
+
+def _no_density(family: type[Density]) -> sympy.Expr:
+    raise NoValueError(f"the parameters of {family.sign} are outside their range")

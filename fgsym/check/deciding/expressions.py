@@ -1,7 +1,7 @@
 """The value of the arithmetic in a claim: its numbers, names, lists, comparisons and sums."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 import numpy as np
@@ -9,7 +9,10 @@ import sympy
 
 from fgsym import limits
 from fgsym.algebra.tables import Table
+from fgsym.check.deciding.matrices import MatrixArithmetic
 from fgsym.check.deciding.values import (
+    INFINITE,
+    UNDEFINED,
     NoProofError,
     Value,
     as_number,
@@ -18,14 +21,23 @@ from fgsym.check.deciding.values import (
     fixed,
     positions_of,
     quotient,
+    unwrapped,
+    wrapped,
 )
 from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.shorthands import Shorthands
-from fgsym.check.reading.vocabulary import TOTALS, Node, node
+from fgsym.check.reading.vocabulary import TOTALS, Node, node, walk
 from fgsym.errors import InputError, unknown
+from fgsym.families.spaces import Space
 from fgsym.formats.functions import literal
+from fgsym.forms.atoms import Guarded
+from fgsym.forms.conditions import condition
 from fgsym.forms.export import to_sympy
 from fgsym.forms.form import ONE, ZERO, Form
+from fgsym.forms.matrices import collapsed
+from fgsym.forms.ring import Ring
+from fgsym.model.arrays import as_value, entries_of
+from fgsym.model.densities import declare
 from fgsym.model.factors import each, state, symbol
 from fgsym.model.variables import Variable, number_in
 
@@ -85,10 +97,27 @@ class Expressions:
             raise InputError(f"the state '{label}' is not a number")
         return self._constant(sympy.Rational(value))
 
+    def _infinity(self) -> Value:
+        return self._constant(INFINITE)
+
+    def _undefined(self) -> Value:
+        return self._constant(UNDEFINED)
+
     def _name(self, name: str) -> Value:
+        graph = self._graph
+        if isinstance(self._arithmetic, MatrixArithmetic) and name not in self._bound:
+            if name in graph.parameters and 0 < len(graph.parameters[name].sizes) <= 2:
+                return self._constant(collapsed(graph.parameters[name].matrix))
+            if name in graph.settings and graph.settings[name].ndim <= 2:
+                return self._constant(as_value(graph.settings[name]))
+        return self._listed_name(name)
+
+    def _listed_name(self, name: str) -> Value:
+        """A name, with the entries of an array as a list."""
         if variable := self.variable(node("name", name)):
             if not variable.is_finite:
-                return Value((Table((variable,), np.array(self._graph.ring.read(symbol(variable)), object)),))
+                own = wrapped(self._graph.ring, variable.space.value if variable.space else symbol(variable))
+                return Value((Table((variable,), np.array(own, object)),))
             if not variable.values:
                 raise InputError(f"the states of '{name}' are not numbers")
             return Value((positions_of(variable).map(lambda k: self._arithmetic.read(state(variable, k))),))
@@ -150,10 +179,7 @@ class Expressions:
         return self._arithmetic.listed(list(map(self.value, items)))
 
     def _transpose(self, item: Node) -> Value:
-        value = self.value(item)
-        if value.variables and not value.axes:
-            raise InputError("only a list or a matrix can be transposed; write the sum over the variable out")
-        return value.at({old: positions_of(axis(k, old.size)) for k, old in enumerate(reversed(value.axes))})
+        return self._arithmetic.transposed(self.value(item))
 
     def _compare(self, relation: str, left: Node, right: Node) -> Value:
         for own, other in ((left, right), (right, left)):
@@ -162,6 +188,10 @@ class Expressions:
                 return Value((entrywise(lambda a, b: as_number(bool(_TESTS[relation](a, b))), *positions),))
 
         def test(first: Form, second: Form) -> Form:
+            if self._graph.spaces:
+                return self._arithmetic.read(
+                    condition(_TESTS[relation](unwrapped(first), unwrapped(second), evaluate=False))
+                )
             return self._arithmetic.read(
                 sympy.Piecewise((1, _TESTS[relation](to_sympy(first), to_sympy(second))), (0, True))
             )
@@ -183,7 +213,9 @@ class Expressions:
 
         def first_true(*forms: Form) -> Form:
             if not all(test.is_number for test in forms[: len(cases)]):
-                raise NoProofError
+                if not self._graph.spaces or values[0].log:
+                    raise NoProofError
+                return _by_cases(self._graph.ring, forms[: len(cases)], forms[len(cases) :])
             return next(
                 (value for test, value in zip(forms, forms[len(cases) :], strict=False) if test), quotient(ONE, ZERO)
             )
@@ -214,6 +246,22 @@ class Expressions:
         table = self._arithmetic.plain(self.value(argument)).whole()
         return table.map(lambda form: parameter.position(str(to_sympy(form))))
 
+    def _point(self, argument: Node, parameter: Variable) -> Table:
+        """The same for a variable with an infinite domain."""
+        is_stated = argument.kind == "compare" and argument.parts[:2] == ("=", node("name", parameter.name))
+        return self._arithmetic.plain(self.value(argument.parts[2] if is_stated else argument)).whole()
+
+    def _best(self, name: str) -> Value:
+        if not self._graph.variable(name).space:
+            return self._state(self._best_state(name))
+        best = self.world.best_states({**self.world.question.evidence, **self.reading.picks})
+        if best is None or self._graph.variables[name] not in best:
+            raise NoProofError
+        return self._constant(best[self._graph.variables[name]])
+
+    def _at(self, body: Node, names: Sequence[str], arguments: Sequence[Node]) -> Value:
+        return self.applied(self.value(body), self._graph.scope(names), arguments, "the maximum")
+
     def _best_state(self, name: str) -> str:
         if name in self.reading.picks:
             return self.reading.picks[name]
@@ -231,12 +279,22 @@ class Expressions:
             raise InputError(
                 f"{name} has {len(parameters)} argument{'s' * (len(parameters) != 1)}, not {len(arguments)}"
             )
-        pairs = zip(parameters, arguments, strict=True)
-        moved = {own: self.position(given, own) for own, given in pairs if self.variable(given) is not own}
+        pairs = [
+            (own, given) for own, given in zip(parameters, arguments, strict=True) if self.variable(given) is not own
+        ]
+        if points := {own: self._point(given, own) for own, given in pairs if own.space}:
+            value = self._arithmetic.substituted(value, points)
+        moved = {own: self.position(given, own) for own, given in pairs if not own.space}
         return value.at({own: Table(found.variables, found.entries.astype(int)) for own, found in moved.items()})
 
     def _index(self, name: str, *indices: Node) -> Value:
-        value = self._name(name)
+        if (variable := self.variable(node("name", name))) and (entries := entries_of(self._graph, name)) is not None:
+            axes = map(axis, range(entries.ndim), entries.shape)
+            value = Value((Table((variable, *axes), each(entries, self._graph.ring.read)),))
+        elif (parameter := self._graph.parameters.get(name)) and not parameter.is_sized:
+            raise NoProofError
+        else:
+            value = self._listed_name(name)
         if len(indices) > len(value.axes):
             raise InputError(f"'{name}' has {len(value.axes)} indices")
         labelled = {
@@ -245,17 +303,32 @@ class Expressions:
             if (variable := self.variable(index)) and not variable.values and variable.size == own.size
         }
         numbered = {own: index for own, index in zip(value.axes, indices, strict=False) if own not in labelled}
-        return self.applied(value, list(numbered), list(numbered.values()), name).at(labelled)
+        value = self.applied(value, list(numbered), list(numbered.values()), name).at(labelled)
+        return self._whole(value) if isinstance(self._arithmetic, MatrixArithmetic) else value
+
+    def _whole(self, value: Value) -> Value:
+        """A list as a column or a matrix."""
+        if not value.axes:
+            return value
+        first = value.axes[0]
+        return self._arithmetic.listed([self._whole(value.at({first: fixed(k)})) for k in range(first.size)])
 
     def reduced_over(
-        self, ranges: Sequence[tuple[str, Node | None]], kept: Sequence[str] | None, body: Node
+        self,
+        ranges: Sequence[tuple[str, Node | None]],
+        kept: Sequence[str] | None,
+        body: Node,
+        is_integral: bool = False,
     ) -> tuple[Value, list[Variable]]:
         """The body of a sum or maximum, and the variables that it runs over."""
         outer = dict(self._bound)
-        variables = [self._ranged(*entry) for entry in ranges]
+        variables = [self._ranged(*entry, is_integral) for entry in ranges]
         self._bound |= {name: variable for (name, _), variable in zip(ranges, variables, strict=True)}
         try:
             value = self.value(body)
+            for (_, span), variable in zip(ranges, variables, strict=True):
+                if span and variable.space:
+                    value = self._arithmetic.multiply([value, self._between(span, variable)])
         finally:
             self._bound = outer
         if not ranges:
@@ -266,8 +339,28 @@ class Expressions:
             variables = [v for v in value.variables if v not in spared and v not in self.world.observed]
         return value, variables
 
-    def _ranged(self, name: str, span: Node | None) -> Variable:
+    def _between(self, span: Node, variable: Variable) -> Value:
+        """1 between the ends of a sum or an integral. Outside the domain of one of the model's variables, all is zero."""
+        x, infinity = node("name", variable.name), node("infinity")
+        if span.kind != "span":
+            raise InputError(f"'{variable.name}' can run only from one end to another")
+        ends = zip(("≥", "≤"), span.parts, (node("negative", infinity), infinity), strict=True)
+        return self._multiply(
+            node("number", "1"), *(node("compare", sign, x, end) for sign, end, far in ends if end != far)
+        )
+
+    def _ranged(self, name: str, span: Node | None, is_integral: bool = False) -> Variable:
         own = self._graph.variables.get(name)
+        like = own or self._graph.variables.get(name.rstrip("'"))
+        if is_integral and like and like.is_countable:
+            raise InputError(f"'{name}' is not continuous, so it is summed over and not integrated")
+        is_endless = span is not None and any(part.kind == "infinity" for part in walk(span))
+        if own and own.space:
+            return own
+        if is_integral or (like and like.space) or (is_endless and not own):
+            space = like.space if like and like.space else Space(name, "reals" if is_integral else "integers")
+            declare(self._graph.ring, space := replace(space, name=name))
+            return Variable(name, space=space)
         if span is None:
             if own:
                 return own
@@ -300,8 +393,10 @@ class Expressions:
     def _reduce(
         self, kind: str, ranges: Sequence[tuple[str, Node | None]], kept: Sequence[str] | None, body: Node
     ) -> Value:
-        value, variables = self.reduced_over(ranges, kept, body)
-        arithmetic = self._arithmetic
+        value, variables = self.reduced_over(ranges, kept, body, kind == "integral")
+        if kind == "sum" and ranges and (continuous := [v.name for v in variables if not v.is_countable]):
+            raise InputError(f"'{continuous[0]}' is continuous, so it is integrated and not summed over")
+        arithmetic, kind = self._arithmetic, kind.replace("integral", "sum")
         if kind == "sum" and self.reading.splits_sums:
             apart = (Value((table,)) for table in arithmetic.plain(value).tables)
             return arithmetic.multiply(
@@ -315,3 +410,12 @@ class Expressions:
             terms = [value.at({variable: fixed(position)}) for position in range(variable.size)]
             value = arithmetic.multiply(terms) if kind == "prod" else arithmetic.function("min", terms)
         return value
+
+
+def _by_cases(ring: Ring, tests: Sequence[Form], values: Sequence[Form]) -> Form:
+    """The first value whose test holds, as one formula."""
+    result = ZERO
+    for test, value in reversed(list(zip(tests, values, strict=True))):
+        holds = ring.write(test)
+        result = ring.read(Guarded(holds, ring.write(value)) + Guarded(1 - holds, ring.write(result)))
+    return result

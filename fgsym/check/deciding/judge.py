@@ -1,21 +1,23 @@
 """Whether one claim holds: tried on small numbers first, and then proved if it can be."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from fgsym.check.deciding import numbers
 from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
-from fgsym.check.deciding.maximisers import Maximisers, claims_states
+from fgsym.check.deciding.maximisers import Maximisers, by_values, claims_states
 from fgsym.check.deciding.numbers import Difference
 from fgsym.check.deciding.proofs import is_proved
 from fgsym.check.deciding.samples import exact_worlds, has_symbols, sample_world
-from fgsym.check.deciding.sides import Sides, lined_up
+from fgsym.check.deciding.sides import Sides, lined_up, sampled
 from fgsym.check.deciding.values import NoProofError, NoValueError
 from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.claims import Claim
 from fgsym.check.reading.vocabulary import Node, walk
+from fgsym.deadline import time_limit
 from fgsym.errors import FgsymError, InputError
 from fgsym.model.graph import FactorGraph
 from fgsym.plan.question import Question
@@ -24,6 +26,8 @@ Verdict = Literal["proved", "refuted", "consistent", "undecided"]
 # Another way to evaluate the left side of a claim.
 Left = Callable[[Reading], Evaluation] | None
 _SAMPLES = 16
+# Integrals and matrices are slower, both to work out and to prove equal.
+_SAMPLES_WITH_INTEGRALS, _PROOF_SECONDS = 6, 2
 # Inside a formula, a decimal of fewer digits is taken as exact.
 _PRECISE = 3
 
@@ -47,7 +51,7 @@ class Judge:
 
     def worlds(self) -> Iterator[World]:
         """The worlds of numbers, made as they are needed."""
-        for position in range(_SAMPLES if self.has_symbols else 1):
+        for position in range(_SAMPLES_WITH_INTEGRALS if self._graph.spaces else _SAMPLES if self.has_symbols else 1):
             if position == len(self._samples):
                 self._samples.append(sample_world(self._graph, self._question, position))
             if world := self._samples[position]:
@@ -80,10 +84,15 @@ class Judge:
         assert claim.left and claim.right
         evaluation = self.evaluation(world, reading)
         ours = (left(reading) if left else evaluation).value(claim.left)
-        return lined_up(evaluation, claim.head or claim.left, ours, evaluation.value(claim.right), claim.where)
+        sides = lined_up(evaluation, claim.head or claim.left, ours, evaluation.value(claim.right), claim.where)
+        if world.is_exact or not world.graph.spaces:
+            return sides
+        seed = next((k for k, sample in enumerate(self._samples) if sample and sample.graph is world.graph), 0)
+        return sampled(world.arithmetic, sides, seed)
 
     def difference(self, claim: Claim, world: World, reading: Reading, left: Left = None) -> Difference | None:
         """How a claim fails in a world of numbers. Its left side may be evaluated with a mistake."""
+        claim = by_values(world.graph, reading.shorthands, claim)
         if claims_states(reading.shorthands, claim):
             return Maximisers(self.evaluation(world, reading)).difference(claim)
         sides = self.sides(claim, world, reading, left)
@@ -99,6 +108,8 @@ class Judge:
         )
 
     def _is_proved(self, claim: Claim, reading: Reading) -> bool:
+        claim = by_values(self._graph, reading.shorthands, claim)
+
         def holds(world: World) -> bool:
             if claims_states(reading.shorthands, claim):
                 return Maximisers(self.evaluation(world, reading)).difference(claim) is None
@@ -106,7 +117,12 @@ class Judge:
 
         if claim.relation == "≈" and not self.has_symbols and any(map(is_literal, (claim.left, claim.right))):
             return True  # the rounding of known numbers has been checked exactly
-        return bool(self.exact) and attempt(lambda: all(map(holds, self.exact)))
+
+        def is_proved_in_time() -> bool:
+            with time_limit(_PROOF_SECONDS) if self._graph.spaces else nullcontext():
+                return all(map(holds, self.exact))
+
+        return bool(self.exact) and attempt(is_proved_in_time)
 
 
 def attempt(work: Callable[[], bool]) -> bool:

@@ -8,17 +8,19 @@ import numpy as np
 
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.evaluation import Evaluation
-from fgsym.check.deciding.numbers import Difference, sign
+from fgsym.check.deciding.numbers import Difference, in_short, sign
+from fgsym.check.deciding.points import label_of
 from fgsym.check.deciding.proofs import are_equal
-from fgsym.check.deciding.values import NoProofError, Value, entrywise, fixed, gathered, total
+from fgsym.check.deciding.values import NoProofError, Value, entrywise, fixed, gathered, total, unwrapped
 from fgsym.check.deciding.worlds import World
 from fgsym.check.reading.claims import Claim
 from fgsym.check.reading.shorthands import Shorthands
-from fgsym.check.reading.vocabulary import Node
+from fgsym.check.reading.vocabulary import Node, node
 from fgsym.errors import InputError
 from fgsym.forms.export import to_sympy
 from fgsym.forms.form import Form
 from fgsym.forms.ordering import at_least, is_nonnegative
+from fgsym.model.graph import FactorGraph
 from fgsym.model.variables import Variable
 
 States = dict[str, str]
@@ -58,6 +60,32 @@ def claims_states(shorthands: Shorthands, claim: Claim) -> bool:
     return is_about_states(shorthands, claim.left) or is_about_states(shorthands, claim.right)
 
 
+def by_values(graph: FactorGraph, shorthands: Shorthands, claim: Claim) -> Claim:
+    """Where domains are infinite, `argmax f = x` is checked as `max f = f(x)`."""
+    if not graph.spaces or not claims_states(shorthands, claim):
+        return claim
+    assert claim.left and claim.right
+    for choice, other in ((claim.left, claim.right), (claim.right, claim.left)):
+        found = shorthands.of(choice)
+        rule = found.body if found else choice
+        if (
+            rule.kind == "reduce"
+            and rule.parts[1]
+            and not is_about_states(shorthands, None if is_target(other) else other)
+        ):
+            _, ranges, _, body = rule.parts
+            names = tuple(name for name, _ in ranges)
+            values = tuple(_items(other)) if names[1:] else (other,)
+            sides = node("reduce", "max", ranges, None, body), node("at", body, names, values)
+            if found and choice.parts[-1]:
+                sides = (
+                    node("at", sides[0], found.parameters, choice.parts[-1]),
+                    node("at", sides[1], found.parameters, choice.parts[-1]),
+                )
+            return replace(claim, left=sides[0], right=sides[1], head=sides[0])
+    return claim
+
+
 class Maximisers:
     """With symbols in the world, only what is proved counts as a best state."""
 
@@ -95,8 +123,8 @@ class Maximisers:
             self._world.total({**self._world.question.evidence, **extra}, True) for extra in ({}, states)
         )
         chosen = ", ".join(f"{name} = {label}" for name, label in states.items())
-        remark = f"with {chosen} the product reaches only {to_sympy(found_value)}"
-        return Difference({}, remark=f"{remark}, and its maximum is {to_sympy(best)}")
+        remark = f"with {chosen} the product reaches only {in_short(to_sympy(found_value))}"
+        return Difference({}, remark=f"{remark}, and its maximum is {in_short(to_sympy(best))}")
 
     def options(self, target: Node, other: Node) -> list[States]:
         """The states that the other side offers for the starred variables."""
@@ -111,7 +139,24 @@ class Maximisers:
             variables = [graph.variable(item.parts[1].parts[0]) for item in _items(other)]
         if observed := [variable.name for variable in variables if variable in self._world.observed]:
             raise InputError(f"'{observed[0]}' is observed, so it has no best state")
-        return [_labelled(variables, self._positions(other, variables))]
+        if not graph.spaces:
+            return [_labelled(variables, self._positions(other, variables))]
+        items = _items(other) if variables[1:] else [other]
+        if len(items) != len(variables):
+            raise InputError(f"{len(items)} states are given for {len(variables)} variables")
+        return [{variable.name: self._label(item, variable) for variable, item in zip(variables, items, strict=True)}]
+
+    def _label(self, item: Node, variable: Variable) -> str:
+        item = _unwrapped(item) if _unwrapped(item).kind == "compare" else item
+        item, world = item.parts[2] if item.kind == "compare" else item, self._world
+        if not variable.space:
+            return self._evaluation.label(item)
+        point = unwrapped(
+            world.at_values(self._evaluation.value(item), world.question.evidence).whole().entries.flat[0]
+        )
+        if point.free_symbols:
+            raise NoProofError
+        return label_of(point, variable.space)
 
     def _positions(self, item: Node, variables: Sequence[Variable]) -> tuple[int, ...]:
         items = _items(item)

@@ -10,10 +10,11 @@ from sympy.core.evalf import PrecisionExhausted
 
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.sides import Sides
-from fgsym.check.deciding.values import UNDEFINED, Arithmetic, NoValueError, Value, entrywise, is_axis, total
+from fgsym.check.deciding.values import INFINITE, UNDEFINED, Arithmetic, NoValueError, Value, entrywise, is_axis, total
 from fgsym.errors import InputError, LimitError
+from fgsym.forms.atoms import Atom, unsolved
 from fgsym.forms.export import to_sympy
-from fgsym.forms.form import Form
+from fgsym.forms.form import Form, Sum, power
 from fgsym.model.graph import Entries
 from fgsym.model.variables import Variable
 
@@ -33,16 +34,35 @@ def is_defined(*forms: Form) -> bool:
 
 
 def sign(form: Form) -> int:
-    """The sign of a number. One that stays zero to hundreds of digits is taken to be zero."""
+    """The sign of a number. One that stays zero to hundreds of digits, or dozens with a normal tail, is taken to be zero."""
     if form.is_number:
         return (form.coefficient > 0) - (form.coefficient < 0)
+    if unsolved(form):
+        return _sign_by_quadrature(form)
     try:
-        value = to_sympy(form).evalf(15, strict=True, maxn=400)
+        value = (
+            to_sympy(form)
+            .xreplace({INFINITE: 10**1000})
+            .evalf(15, strict=True, maxn=60 if any(isinstance(atom, Atom) for atom in form.atoms()) else 400)
+        )
     except PrecisionExhausted:
         return 0
     if not value.is_comparable:
         raise NoValueError(f"it comes to {value}, which is not a real number")
     return int(sympy.sign(value))
+
+
+def _sign_by_quadrature(form: Form) -> int:
+    """A sum of integrals is taken to be zero where its terms cancel to ten digits."""
+    result = (form.coefficient > 0) - (form.coefficient < 0)
+    for base, k in form.powers.items():
+        terms = [to_sympy(term).evalf(20) for term in (base.parts if isinstance(base, Sum) else [power(base)])]
+        if not all(term.is_comparable for term in terms):
+            raise NoValueError("quadrature gives no value for an integral in it")
+        if abs(sum(terms)) <= 1e-10 * sum(map(abs, terms)):
+            return 0
+        result *= -1 if sum(terms) < 0 and k % 2 else 1
+    return result
 
 
 def in_one_scale(arithmetic: Arithmetic, sides: Sides) -> Sides:
@@ -95,7 +115,9 @@ def _disproportion(sides: Sides) -> Difference | None:
                 first, second = (
                     _place(table.axes, np.unravel_index(row * len(ours) + j, table.entries.shape)) for j in (pivot, k)
                 )
-                ratios = [f"{to_sympy(side[pivot])} : {to_sympy(side[k])}" for side in (ours, theirs)]
+                ratios = [
+                    f"{in_short(to_sympy(side[pivot]))} : {in_short(to_sympy(side[k]))}" for side in (ours, theirs)
+                ]
                 between = " and ".join(
                     ", ".join(f"{name} = {x}" for name, x in at.items()) or "its entries" for at in (first, second)
                 )
@@ -109,6 +131,15 @@ def _disproportion(sides: Sides) -> Difference | None:
 def require_something_to_vary(sides: Sides) -> None:
     if not (sides.outcomes or sides.left.axes or sides.right.axes):
         raise InputError("∝ means equal up to a factor that is constant in a variable, and here is no variable")
+
+
+def in_short(number: sympy.Expr) -> str:
+    """A short ratio as it is, and any other number by its first digits."""
+    return (
+        str(number)
+        if number.is_Rational and len(str(number)) < 24
+        else str(sympy.N(number.xreplace({INFINITE: sympy.oo}), 10))
+    )
 
 
 def real(form: Form, log: int) -> sympy.Expr:

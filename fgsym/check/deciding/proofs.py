@@ -1,10 +1,12 @@
 """Proving the sides of a claim equal, for all values of the symbols, by exact algebra."""
 
 from contextlib import suppress
+from functools import partial
 
 import sympy
 
 from fgsym import limits
+from fgsym.check.deciding.densities import vanishes
 from fgsym.check.deciding.nested_sums import flattened, renamed
 from fgsym.check.deciding.numbers import in_one_scale, is_defined, slices
 from fgsym.check.deciding.sides import Sides
@@ -15,6 +17,7 @@ from fgsym.forms.export import to_sympy
 from fgsym.forms.form import ZERO, Form, Largest, Over, Sum, power
 from fgsym.forms.ordering import at_least, is_nonnegative
 from fgsym.forms.polynomials import Polynomials, TooLargeError
+from fgsym.model.arrays import explicit
 from fgsym.model.factors import symbol
 
 _MOST_TERMS = 50_000
@@ -50,7 +53,10 @@ def _proportional(world: World, sides: Sides) -> bool:
         if are_equal(world, first, ZERO) or are_equal(world, second, ZERO):
             return False
         for variable in (variable for variable in sides.outcomes if not variable.is_finite):
-            other = sympy.Dummy(variable.name)
+            if variable.space and variable.space.shape:
+                return False
+            other = sympy.Dummy(variable.name, **symbol(variable).assumptions0)
+            world.graph.ring.bounds[other] = world.graph.ring.bounds.get(symbol(variable), (None, None))
             first, second = (renamed(form, symbol(variable), other) for form in (first, second))
         if not all(are_equal(world, a * second, b * first) for a, b in pairs):
             return False
@@ -64,6 +70,10 @@ def are_equal(world: World, first: Form, second: Form) -> bool:
     # Over its common denominator the gap is a product, which is zero only if one of its sums is.
     if any(_is_zero(world, power(base)) for base, k in gap.powers.items() if isinstance(base, Sum) and k > 0):
         return True
+    if world.graph.spaces:
+        with suppress(TooLargeError):
+            if vanishes(ring, ring.read(explicit(world.graph, ring.write(gap))), partial(_is_zero, world)):
+                return True
     leaves = [leaf for leaf, _ in gap.leaves()]
     if any(isinstance(leaf, Largest) for leaf in leaves):
         are_entries = is_nonnegative(ring, first) and is_nonnegative(ring, second)
@@ -73,7 +83,12 @@ def are_equal(world: World, first: Form, second: Form) -> bool:
         and not isinstance(leaf, sympy.exp | sympy.core.function.AppliedUndef)
         for leaf in leaves
     )
-    return is_beyond_polynomials and gap.size <= _MOST_TO_SIMPLIFY and sympy.simplify(to_sympy(gap)) == 0
+    return (
+        not world.graph.spaces
+        and is_beyond_polynomials
+        and gap.size <= _MOST_TO_SIMPLIFY
+        and sympy.simplify(to_sympy(gap)) == 0
+    )
 
 
 def _is_zero(world: World, form: Form) -> bool:

@@ -8,8 +8,10 @@ from itertools import product
 import numpy as np
 import sympy
 
+from fgsym.check.deciding.points import covariance, label_of, value_in
 from fgsym.check.deciding.worlds import World
 from fgsym.errors import InputError
+from fgsym.forms.atoms import mentions
 from fgsym.forms.export import state_count, to_sympy
 from fgsym.model import factors
 from fgsym.model.graph import Entries, Factor, FactorGraph
@@ -41,7 +43,11 @@ def exact_worlds(graph: FactorGraph, question: Question) -> list[World]:
         replace(question, evidence={**question.evidence, **dict(zip(open_names, case, strict=True))})
         for _, case in cases
     )
-    return [World(graph, own, is_named=is_named) for own in questions] if len(cases) <= _MOST_EXACT_CASES else []
+    return (
+        [World(graph, own, is_named=is_named, is_exact=has_symbols(graph, question)) for own in questions]
+        if len(cases) <= _MOST_EXACT_CASES
+        else []
+    )
 
 
 def sample_world(graph: FactorGraph, question: Question, number: int) -> World | None:
@@ -62,19 +68,29 @@ class _Sampler:
         self._used: set[sympy.Expr] = set()
 
     def world(self, graph: FactorGraph, question: Question) -> World:
-        settings = {name: self._values(parameter) for name, parameter in graph.parameters.items()}
-        concrete = self._with_tables(factors.with_values(graph, settings))
-        evidence = {
-            name: label or self._rng.choice(concrete.variables[name].states)
-            for name, label in question.evidence.items()
+        shapes = [*(p.sizes for p in graph.parameters.values()), *(space.shape for space in graph.spaces.values())]
+        names = sorted({name for shape in shapes for size in shape for name in mentions(size)})
+        sizes = {name: sympy.Integer(2 + (position + self._number // 2) % 2) for position, name in enumerate(names)}
+        self._point |= {name: str(size) for name, size in sizes.items()}
+        settings = {
+            name: np.array(sizes[name], object) if name in sizes else self._values(parameter.resized(sizes))
+            for name, parameter in graph.parameters.items()
         }
+        concrete = self._with_tables(factors.with_values(graph, settings))
+        evidence = {name: label or self._state(concrete.variables[name]) for name, label in question.evidence.items()}
         self._point |= {name: label for name, label in evidence.items() if question.evidence[name] is None}
         return World(concrete, replace(question, evidence=evidence), self._point)
+
+    def _state(self, variable: Variable) -> str:
+        space = variable.space
+        return label_of(value_in(self._rng, space), space) if space else self._rng.choice(variable.states)
 
     def _values(self, parameter: Parameter) -> Entries:
         values = factors.each(parameter.entries, lambda _: self._within(parameter.domain))
         for row in parameter.unit_rows:
             values[row] = self._shares(parameter.shape[-1])
+        for index in np.ndindex(parameter.shape[:-2]) if parameter.domain.covariance else ():
+            values[index] = covariance(self._rng, parameter.shape[-1]).tolist()
         self._point.update(zip(map(str, parameter.entries.flat), map(str, values.flat), strict=True))
         return parameter.checked(values)
 
@@ -102,8 +118,8 @@ class _Sampler:
         """The graph with two or three states for each variable that has none, and a table for each abstract factor."""
         graph, size = FactorGraph(settings=old.settings), 2 + (self._number % 3 == 2)
         for name, variable in old.variables.items():
-            graph.variables[name] = variable if variable.is_finite else Variable(name, tuple(map(str, range(size))))
-            if not variable.is_finite:
+            graph.add_variable(Variable(name, tuple(map(str, range(size)))) if variable.is_abstract else variable)
+            if variable.is_abstract:
                 self._point[str(state_count(factors.symbol(variable)))] = str(size)
         for factor in old.factors.values():
             scope = graph.scope([variable.name for variable in factor.scope])
@@ -113,6 +129,11 @@ class _Sampler:
                 factors.add_factor(graph, factor.name, scope, self._entries(factor, scope), factor.is_conditional)
         return graph
 
+    def _bump(self, symbols: list[sympy.Symbol]) -> sympy.Expr:
+        """A positive function that ties some variables together, and has a finite integral."""
+        tie = sum(self._rng.randint(1, 3) * x for x in symbols) - self._rng.randint(1, 3)
+        return sympy.exp(-(tie**2 + sum(x**2 for x in symbols[1:])) / 2)
+
     def _entries(self, factor: Factor, scope: tuple[Variable, ...]) -> Entries:
         def entry(at: factors.Assignment) -> sympy.Expr:
             formula = to_sympy(factor.forms[tuple(at[variable] for variable in factor.axes)])
@@ -121,6 +142,12 @@ class _Sampler:
         names = factors.entry_table(scope, entry)
         if not factor.is_abstract:
             return names
+        if spaces := [variable.space for variable in scope if variable.space]:
+            if factor.is_conditional or any(space.shape for space in spaces):
+                raise InputError(f"no formula was found for '{factor.name}'")
+            table = factors.each(names, lambda _: self._bump([space.symbol for space in spaces]))
+            self._point.update(zip(map(str, names.flat), map(str, table.flat), strict=True))
+            return table
         table = factors.each(names, lambda _: sympy.Integer(self._rng.randint(1, 5 + 4 * self._number)))
         for parents in np.ndindex(table.shape[1:]) if factor.is_conditional else ():
             table[:, *parents] = self._shares(len(table))

@@ -1,11 +1,14 @@
 """The two sides of a claim, as functions of the same variables."""
 
+import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.evaluation import Evaluation
-from fgsym.check.deciding.values import Value, bound, fixed, is_axis
+from fgsym.check.deciding.matrices import as_lists, has_matrix
+from fgsym.check.deciding.points import at_points
+from fgsym.check.deciding.values import Arithmetic, Value, bound, fixed, is_axis
 from fgsym.check.reading.shorthands import written_state
 from fgsym.check.reading.vocabulary import Node, walk
 from fgsym.forms.form import ONE
@@ -49,7 +52,8 @@ class Sides:
 
 def lined_up(evaluation: Evaluation, head: Node, left: Value, right: Value, where: Mapping[str, str]) -> Sides:
     """Fix each observed variable that the chain is not about, and let lists run over the variables that are left."""
-    observed, graph = evaluation.world.observed, evaluation.world.graph
+    world = evaluation.world
+    observed, graph = world.observed, world.graph
     subjects, conditions = _arguments(evaluation, head)
     if not subjects and not conditions:
         subjects = [variable for variable in (*left.variables, *right.variables) if not is_axis(variable)]
@@ -62,8 +66,15 @@ def lined_up(evaluation: Evaluation, head: Node, left: Value, right: Value, wher
     where = {**_stated(evaluation, head), **where}
     states = {graph.variables[name]: graph.variables[name].position(label) for name, label in where.items()}
     fixing = {variable: k for variable, k in observed.items() if k is not None and variable not in kept} | states
+    left, right = (world.at_values(side, world.question.evidence, but=kept) for side in (left, right))
+    is_array = graph.has_vectors and has_matrix(left) and head.kind not in ("message", "probability", "factor")
+    left, right = as_lists(graph, left, right)
+    subjects = [variable for variable in subjects if not variable.space or variable not in observed or variable in kept]
     named = [*subjects, *conditions]
     variables = [variable for variable in named if variable not in fixing]
+    if is_array:  # its axes are its own, and stand for no variable
+        at = {variable: fixed(position) for variable, position in fixing.items()}
+        return Sides(left.at(at), right.at(at), [], [variable for variable in subjects if variable not in fixing])
     # A table may still be written out over an observed variable.
     if any(bound(side, variables).axes and not bound(side, named).axes for side in (left, right)):
         fixing = {variable: k for variable, k in fixing.items() if variable not in named or variable in states}
@@ -71,6 +82,19 @@ def lined_up(evaluation: Evaluation, head: Node, left: Value, right: Value, wher
     at = {variable: fixed(position) for variable, position in fixing.items()}
     outcomes = [variable for variable in subjects if variable not in fixing]
     return Sides(bound(left, variables).at(at), bound(right, variables).at(at), variables, outcomes)
+
+
+def sampled(arithmetic: Arithmetic, sides: Sides, seed: int) -> Sides:
+    """The sides with a few values in place of each infinite domain: one list for the outcomes, and one for the rest."""
+    values, outcomes, rng = [sides.left, sides.right], list(sides.outcomes), random.Random(seed)
+    free = dict.fromkeys(v for v in (*sides.outcomes, *sides.left.variables, *sides.right.variables) if v.space)
+    for is_outcome in (False, True):
+        if group := [variable for variable in free if (variable in sides.outcomes) == is_outcome]:
+            values, stand_in = at_points(arithmetic, rng, values, group)
+            outcomes += [stand_in] * is_outcome
+    if outcomes[len(sides.outcomes) :]:  # a side that is constant is so at each of the values
+        values = [Value((*side.tables, Table.constant(ONE).over(outcomes[-1:])), side.log) for side in values]
+    return Sides(values[0], values[1], sides.variables, outcomes)
 
 
 def _stated(evaluation: Evaluation, head: Node) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -13,16 +14,21 @@ from fgsym.algebra.semirings import Semiring
 from fgsym.algebra.tables import Table, multiply
 from fgsym.errors import InputError
 from fgsym.formats.functions import FUNCTIONS, raised
+from fgsym.forms.atoms import Atom, mentions
 from fgsym.forms.export import to_sympy
 from fgsym.forms.form import ONE, Form, common_factor, number, power, written_sum
+from fgsym.forms.matrices import substituted
 from fgsym.forms.ordering import is_nonnegative, maximum
 from fgsym.forms.ring import Ring
+from fgsym.integrals.points import with_values
 from fgsym.integrals.work import Work
 from fgsym.model.variables import Variable
 from fgsym.plan.tree import entries
 
 # A probability given something impossible. No claim is held to anything there.
 UNDEFINED = sympy.Dummy("undefined")
+# The value of a moment that diverges.
+INFINITE = sympy.Dummy("oo", positive=True)
 _LARGEST_WEIGHT = 64
 
 
@@ -136,10 +142,48 @@ def _to_the(form: Form, count: int) -> Form:
 class Arithmetic:
     """Logarithms stay logarithms of products for as long as they can, which is what makes max-sum provable."""
 
-    def __init__(self, ring: Ring) -> None:
-        self.ring = ring
+    def __init__(self, ring: Ring, may_search: bool = False) -> None:
+        self.ring, self._may_search = ring, may_search
+
+    def work(self, variables: Iterable[Variable], maximise: bool = False) -> Work:
+        work = Work(self.ring, [variable.name for variable in variables if variable.space], maximise=maximise)
+        work.may_search = self._may_search
+        return work
+
+    def of_entries(self, function: Callable[..., sympy.Expr], *values: Value) -> Value:
+        tables = (self.plain(value).whole() for value in values)
+        return Value((entrywise(lambda *forms: self.read(function(*map(unwrapped, forms))), *tables),))
+
+    def substituted(self, value: Value, arguments: Mapping[Variable, Table]) -> Value:
+        """A value with some variables that have infinite domains at the entries of tables."""
+
+        def of_table(table: Table) -> Table:
+            names = frozenset[str]().union(*map(mentions, table.entries.flat))
+            if not (own := {v: x for v, x in arguments.items() if v in table.variables or v.name in names}):
+                return table
+
+            def at(form: Form, *points: Form) -> Form:
+                values = {variable.name: unwrapped(point) for variable, point in zip(own, points, strict=True)}
+                with suppress(InputError):
+                    if is_matrix(form):
+                        return wrapped(self.ring, substituted(unwrapped(form), values))
+                    return with_values(self.ring, form, values)
+                return power(UNDEFINED)
+
+            return entrywise(at, Table(tuple(v for v in table.variables if v not in own), table.entries), *own.values())
+
+        return value.each_table(of_table)
+
+    def transposed(self, value: Value) -> Value:
+        if value.variables and not value.axes:
+            raise InputError("only a list or a matrix can be transposed; write the sum over the variable out")
+        return value.at({old: positions_of(axis(k, old.size)) for k, old in enumerate(reversed(value.axes))})
 
     def read(self, expression: sympy.Expr) -> Form:
+        if expression.is_Matrix:
+            return power(expression)
+        if expression.is_Piecewise or isinstance(expression, Atom):
+            return self.ring.read(expression)
         if expression.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo) or expression.is_extended_real is False:
             raise NoValueError(f"it comes to {expression}, which is not a real number")
         return self.ring.read(expression)
@@ -185,6 +229,8 @@ class Arithmetic:
         return Value((entrywise(of_entries, self.plain(base).whole(), self.plain(exponent).whole()),))
 
     def function(self, name: str, arguments: Sequence[Value]) -> Value:
+        if name in ("det", "trace", "inverse", "transpose"):
+            raise InputError(f"{name} can be checked only in a model with vectors")
         function, count = FUNCTIONS[name]
         if count not in (None, len(arguments)):
             raise InputError(f"{name} takes {count} argument{'s' * (count != 1)}")
@@ -196,8 +242,7 @@ class Arithmetic:
             return self._logarithm(self.multiply([self.add([one, first]), self.reciprocal(falling)]), 2)
         if name == "log":
             return self._logarithm(first, 1)
-        tables = (self.plain(argument).whole() for argument in arguments)
-        return Value((entrywise(lambda *forms: self.read(function(*map(to_sympy, forms))), *tables),))
+        return self.of_entries(function, *arguments)
 
     def _logarithm(self, value: Value, weight: int) -> Value:
         def is_negative(table: Table) -> bool:
@@ -225,16 +270,21 @@ class Arithmetic:
         if maximise and not value.log and not all(is_nonnegative(self.ring, x) for t in tables for x in t.entries.flat):
             tables = [value.whole()]
         while waiting:
-            variable = min(waiting, key=lambda v: entries({u for t in tables if v in t.variables for u in t.variables}))
+            variable = min(
+                waiting,
+                key=lambda v: (
+                    not v.space,
+                    bool(v.space and v.space.is_bounded),
+                    entries({u for t in tables if v in t.variables for u in t.variables}),
+                ),
+            )
             waiting.remove(variable)
             bucket = _multiplied(table for table in tables if variable in table.variables)
             if variable.is_finite:
                 rows = (gathered(bucket, {variable: fixed(position)}) for position in range(variable.size))
                 reduced = entrywise((lambda *forms: self._larger(forms)) if maximise else total, *rows)
             else:
-                reduced = Semiring(
-                    Work(self.ring, [v.name for v in bucket.variables if v.space], maximise=maximise)
-                ).eliminate(bucket, variable)
+                reduced = Semiring(self.work(bucket.variables, maximise)).eliminate(bucket, variable)
             tables = [*(table for table in tables if variable not in table.variables), reduced]
         return Value(tuple(tables), value.log)
 
@@ -268,6 +318,19 @@ def _raised(value: Value, count: int) -> Value:
     if count == 1:
         return value
     return value.each_table(lambda table: table.map(partial(_to_the, count=count)))
+
+
+def is_matrix(form: Form) -> bool:
+    return any(getattr(base, "is_Matrix", False) for base in form.powers)
+
+
+def wrapped(ring: Ring, value: sympy.Expr) -> Form:
+    """A scalar or a matrix as an entry of a table."""
+    return power(value) if value.is_Matrix else ring.read(value)
+
+
+def unwrapped(form: Form) -> sympy.Expr:
+    return next(iter(form.powers)) if is_matrix(form) else to_sympy(form)
 
 
 def quotient(above: Form, below: Form) -> Form:

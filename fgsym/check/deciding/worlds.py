@@ -4,10 +4,12 @@ import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from fgsym import limits
 from fgsym.algebra.tables import Table
-from fgsym.check.deciding.values import Arithmetic, Value, fixed
+from fgsym.check.deciding.matrices import MatrixArithmetic
+from fgsym.check.deciding.values import Arithmetic, Value, fixed, wrapped
 from fgsym.derive.exact import ExactValues, definitions_for
 from fgsym.derive.solution import back_track
 from fgsym.forms.definitions import Definitions
@@ -31,10 +33,13 @@ class World:
     is_named: bool = False
     _runs: dict[object, tuple[Plan, ExactValues]] = field(default_factory=dict)
     _factors: dict[Factor, Table] = field(default_factory=dict)
+    _values: dict[object, dict[Variable, Any]] = field(default_factory=dict)
+    # Whether this is the model with its symbols, and not one of numbers.
+    is_exact: bool = False
 
     @cached_property
     def arithmetic(self) -> Arithmetic:
-        return Arithmetic(self.graph.ring)
+        return (MatrixArithmetic if self.graph.has_vectors else Arithmetic)(self.graph.ring, may_search=self.is_exact)
 
     @cached_property
     def definitions(self) -> Definitions:
@@ -49,7 +54,8 @@ class World:
         if key not in self._runs:
             question = replace(self.question, evidence=evidence, maximise=maximise, queries=(), messages=())
             plan = Plan(self.graph, question, limits.EXACT_COST)
-            self._runs[key] = plan, ExactValues(plan, self.definitions, expand=False)
+            self._runs[key] = plan, ExactValues(plan, self.definitions, expand=False, names_parts=False)
+            self._runs[key][1].work.may_search = self.is_exact
         return self._runs[key]
 
     def table(self, plan: Plan, values: ExactValues, step: Step) -> Table:
@@ -76,12 +82,19 @@ class World:
         """The position of each observed state that is known, as `Value.at` takes it."""
         return {v: fixed(k) for v, k in self.observed.items() if k is not None and v not in but}
 
+    def at_values(self, value: Value, evidence: Evidence, but: Container[Variable] = ()) -> Value:
+        """A value with each observed variable that has an infinite domain at its value, if that is known."""
+        if (key := frozenset(evidence.items())) not in self._values:
+            self._values[key] = Question(evidence=evidence).values(self.graph)
+        tables = {v: Table.constant(wrapped(self.graph.ring, x)) for v, x in self._values[key].items() if v not in but}
+        return self.arithmetic.substituted(value, tables) if tables else value
+
     def weight(self, variables: Sequence[Variable], evidence: Evidence) -> Value:
         """The product of all factors, summed over every variable that is neither one of these nor observed."""
         if len(variables) + len(evidence) == len(self.graph.variables) and len(variables) > 2:
             at = {v: fixed(k) for v, k in Question(evidence=evidence).observed(self.graph).items() if k is not None}
             ones = (Table.constant(ONE).over([variable]) for variable in variables)
-            return Value((*map(self.factor, self.graph.factors.values()), *ones)).at(at)
+            return self.at_values(Value((*map(self.factor, self.graph.factors.values()), *ones)).at(at), evidence)
         if not variables:
             return Value.of(self.total(evidence))
         plan, values = self.run(evidence, maximise=False)

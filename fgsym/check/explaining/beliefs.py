@@ -63,6 +63,8 @@ def _stated_message(evaluation: Evaluation, step: Contract, head: Node, value: N
     seen = world.fixed_evidence(but=step.scope)
     truth = Value((world.message(*head.parts[1:3]),), int(evaluation.reading.messages_are_logs))
     old, new = world.arithmetic.in_logs([truth, bound(evaluation.value(value), step.scope).at(seen)])
+    if variable.space:
+        return world.at_values(new, world.question.evidence, but=step.scope).whole().over(step.scope)
     stated = evaluation.position(head.parts[3][0], variable) if head.parts[3] else positions_of(variable)
     table = entrywise(lambda k, at, a, b: b if k == at else a, positions_of(variable), stated, old.whole(), new.whole())
     if table.variables != step.scope:

@@ -7,6 +7,7 @@ from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import Judge
 from fgsym.check.deciding.maximisers import claims_states
 from fgsym.check.deciding.numbers import is_defined
+from fgsym.check.deciding.points import label_of
 from fgsym.check.deciding.worlds import World
 from fgsym.check.explaining.case import is_quantity
 from fgsym.check.reading.claims import Claim
@@ -28,7 +29,7 @@ def correct_value(judge: Judge, claim: Claim, reading: Reading, refuting: World)
     """The true value of the side that the claim starts from, in SymPy's syntax, or the best states."""
     if claims_states(reading.shorthands, claim):
         best = refuting.best_states(refuting.question.evidence) or {}
-        return {variable.name: variable.states[k] for variable, k in best.items()}
+        return {v.name: label_of(k, v.space) if v.space else v.states[k] for v, k in best.items()}
     if claim.previous is None and is_quantity(claim.right, refuting) and not is_quantity(claim.left, refuting):
         claim = replace(claim, left=claim.right, head=claim.right)
     # Where the evidence is a symbol, the value is that at the state which the witness has.

@@ -1,6 +1,7 @@
 """The known mistakes, from the most specific to the least. The first that reproduces a claim is its diagnosis."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,18 +12,26 @@ from fgsym.check.deciding.evaluation import Evaluation
 from fgsym.check.deciding.expressions import Reading
 from fgsym.check.deciding.judge import attempt, rounded_literals, significant_digits
 from fgsym.check.deciding.maximisers import Maximisers, claims_states, is_best, is_target
-from fgsym.check.deciding.values import total
+from fgsym.check.deciding.values import NoProofError, Value, total
 from fgsym.check.deciding.worlds import World
-from fgsym.check.explaining.case import Case, Diagnosis, has_decimals, is_quantity, is_total, roots_for
+from fgsym.check.explaining.case import Case, Diagnosis, Mistake, has_decimals, is_quantity, is_total, roots_for
+from fgsym.check.explaining.densities import unnormalised, with_added_variances
 from fgsym.check.explaining.loops import Loopy
 from fgsym.check.explaining.reruns import Rerun
 from fgsym.check.explaining.scale import constant_factor
-from fgsym.check.explaining.slips import Slip, Slips
+from fgsym.check.explaining.slips import ADDED_VARIANCES, Slip, Slips
 from fgsym.check.reading.vocabulary import Node, node
 from fgsym.forms.export import to_sympy
 from fgsym.model.factors import each
 
-_SLIPS_IN_ORDER = ("wrong-variable-summed", "dropped-message", "split-sum", "echoed-message")
+_SLIPS_IN_ORDER = (
+    "dropped-normaliser",
+    "gaussian-product",
+    "wrong-variable-summed",
+    "dropped-message",
+    "split-sum",
+    "echoed-message",
+)
 
 _TELLING_DIGITS = 3
 _SETTLED, _UNSETTLED = [0], range(1, 8)
@@ -46,7 +55,9 @@ def _wrong_calculation(case: Case) -> Diagnosis | None:
     return (
         _evidence_summed_out(case)
         or _loop_ignored(case, _SETTLED)
+        or _dropped_normaliser(case)
         or _wrong_step(case)
+        or _gaussian_product(case)
         or _split_sum(case)
         or _normalisation(case)
         or _loop_ignored(case, _UNSETTLED)
@@ -97,9 +108,18 @@ def _wrong_step(case: Case, at_clusters: bool = False) -> Diagnosis | None:
         for option in options
         if (option[0].step.node is not None and option[0].step.node.kind == "cluster") == at_clusters
     ]
+
+    def is_made_by(slip: Slip, mistake: Mistake) -> bool:
+        """A slip in the shape of a density leaves its scale open."""
+        is_loose = slip.diagnosis in _SLIPS_IN_ORDER[:2] and case.subject.kind == "message"
+        loose = replace(case.claim, relation="∝")
+        return case.is_made_by(mistake) or (
+            is_loose and case.is_made_by(mistake, loose) and not case.is_made_by(Evaluation, loose)
+        )
+
     options.sort(key=lambda option: _SLIPS_IN_ORDER.index(option[0].diagnosis))
     return next(
-        (Diagnosis(slip.diagnosis, slip.sentence) for slip, mistake in options if case.is_made_by(mistake)), None
+        (Diagnosis(slip.diagnosis, slip.sentence) for slip, mistake in options if is_made_by(slip, mistake)), None
     )
 
 
@@ -114,6 +134,55 @@ def _slipping(slip_in: Mapping[World, Slip], root: str | None, world: World, rea
     rerun = Rerun.of(world, root)
     rerun.changed[slip_in[world].step] = slip_in[world].table()
     return Evaluation(rerun, reading)
+
+
+def _dropped_normaliser(case: Case) -> Diagnosis | None:
+    changed = {world: list(unnormalised(world)) for world in case.worlds}
+
+    def without_constants(names: list[str], world: World, reading: Reading) -> Evaluation:
+        graph = world.graph.snapshot()
+        graph.factors |= {factor.name: factor for factor in changed[world] if factor.name in names}
+        return Evaluation(World(graph, world.question, world.point), reading)
+
+    every = [factor.name for factor in changed[case.world]] if is_quantity(case.subject, case.world) else []
+    claim = replace(case.claim, relation="∝") if case.subject.kind == "message" else case.claim
+    for names in [[name] for name in every] + [every] * (len(every) > 1):
+        if case.is_made_by(partial(without_constants, names), claim) and not case.is_made_by(Evaluation, claim):
+            sentence = f"The constant of {' and '.join(names)} is left out, but it depends on a variable, so it does not cancel."
+            return Diagnosis("dropped-normaliser", sentence)
+    return None
+
+
+class _AddingVariances(Evaluation):
+    """Gets wrong a product of Gaussians that a claim itself writes out."""
+
+    adds_means = False
+
+    def _multiply(self, *factors: Node) -> Value:
+        value = super()._multiply(*factors)
+        if (
+            len(hidden := [v for v in value.variables if v.space and v not in self.world.observed]) == 1
+            and not value.log
+        ):
+            with suppress(NoProofError):
+                return Value((with_added_variances(self.world, value.tables, hidden[0], self.adds_means),))
+        return value
+
+
+def _gaussian_product(case: Case) -> Diagnosis | None:
+    def adding(adds_means: bool, world: World, reading: Reading) -> Evaluation:
+        evaluation = _AddingVariances(world, reading)
+        evaluation.adds_means = adds_means
+        return evaluation
+
+    claim = replace(case.written, relation="∝")
+    if (
+        case.world.graph.spaces
+        and not case.is_made_by(Evaluation, claim)
+        and any(case.is_made_by(partial(adding, x), claim) for x in (False, True))
+    ):
+        return Diagnosis("gaussian-product", ADDED_VARIANCES[0].upper() + ADDED_VARIANCES[1:])
+    return None
 
 
 def _split_sum(case: Case) -> Diagnosis | None:
@@ -141,6 +210,8 @@ def _normalisation(case: Case) -> Diagnosis | None:
 
 
 def _loop_ignored(case: Case, rounds: Iterable[int]) -> Diagnosis | None:
+    if case.world.graph.spaces:
+        return None
     if case.subject.kind not in ("probability", "moment") or not case.world.run({}, maximise=False)[0].tree.clusters:
         return None
     loopy = {world: Loopy(world.graph, world.question, world.point) for world in case.worlds}
@@ -178,5 +249,7 @@ def _wrong_maximiser(case: Case) -> Diagnosis | None:
 
 def _is_mode(world: World, name: str, label: str) -> bool:
     variable = world.graph.variables[name]
+    if variable.space:
+        return False
     weights = world.weight([variable], world.question.evidence).whole().entries
     return all(numbers.sign(total(other, -weights[variable.position(label)])) <= 0 for other in weights)

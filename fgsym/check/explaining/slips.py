@@ -8,13 +8,16 @@ from itertools import combinations, permutations
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.values import Value, axis, fixed, gathered, positions_of
 from fgsym.check.deciding.worlds import World
+from fgsym.check.explaining.densities import exponential_of, with_added_variances
 from fgsym.check.explaining.reruns import contracted
 from fgsym.derive.exact import ExactValues
+from fgsym.errors import listing
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Contract, Restrict, Step
 
 _MOST_PERMUTED = 3
+ADDED_VARIANCES = "the variances are added; where Gaussians are multiplied, it is their precisions that add."
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Slips:
         self._whole = f"the message from {_ends(step)}" if step.recipient else f"the product at {self._sender}"
 
     def __iter__(self) -> Iterator[Slip]:
-        for kind in (self._wrong_variable, self._transposed, self._dropped, self._split, self._echoed):
+        for kind in (self._wrong_variable, self._transposed, self._dropped, self._split, self._echoed, self._densities):
             yield from kind()
 
     def _table(self, step: Step) -> Table:
@@ -52,7 +55,10 @@ class Slips:
 
     def _wrong_variable(self) -> Iterator[Slip]:
         step = self._step
-        for other in step.eliminated if step.node and step.node.kind == "factor" and len(step.scope) == 1 else ():
+        are_finite = not any(variable.space for variable in (*step.scope, *step.eliminated))
+        for other in (
+            step.eliminated if are_finite and step.node and step.node.kind == "factor" and len(step.scope) == 1 else ()
+        ):
             done = f"{self._sender} is {self._verb} over {step.scope[0].name} and {other.name} is kept"
             yield Slip(
                 step,
@@ -108,6 +114,24 @@ class Slips:
         rest = [variable for variable in self._step.eliminated if variable not in variables]
         return self._eliminated(parts, rest).over(self._step.scope)
 
+    def _densities(self) -> Iterator[Slip]:
+        step, world = self._step, self._world
+        if step.recipient and any(variable.space for variable in step.eliminated):
+            sentence = f"In {self._whole}, the Gaussian's constant is left out, but it depends on {listing(v.name for v in step.scope)}."
+            if any(
+                variable.is_finite or variable.space.is_bounded for variable in step.scope if not variable.is_abstract
+            ):  # type: ignore[union-attr]
+                yield Slip(
+                    step,
+                    "dropped-normaliser",
+                    sentence,
+                    partial(self._table(step).map, partial(exponential_of, world.graph.ring)),
+                )
+        if len(step.scope) == 1 and step.scope[0].space and not step.eliminated and len(self._inputs) > 1:
+            for adds_means in (False, True):
+                table = partial(with_added_variances, world, list(self._inputs.values()), step.scope[0], adds_means)
+                yield Slip(step, "gaussian-product", f"In {self._whole}, {ADDED_VARIANCES}", table)
+
     def _echoed(self) -> Iterator[Slip]:
         if (sender := self._step.node) and (recipient := self._step.recipient):
             back = self._table(self._plan.schedule.message(recipient, sender))
@@ -125,5 +149,5 @@ def _reorderings(scope: tuple[Variable, ...]) -> Iterator[tuple[Variable, ...]]:
     """The other orders of a factor's arguments that fit its table."""
     swaps = (tuple(b if v is a else a if v is b else v for v in scope) for a, b in combinations(scope, 2))
     for order in permutations(scope) if len(scope) <= _MOST_PERMUTED else swaps:
-        if order != scope and all(a.size == b.size for a, b in zip(order, scope, strict=True)):
+        if order != scope and all(a.size == b.size and not a.space for a, b in zip(order, scope, strict=True)):
             yield order

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from fgsym.check.reading import latex
 from fgsym.check.reading.chains import Chain, chains
@@ -86,6 +87,7 @@ class Claims:
             return
         sides = list(map(self._side, chain.sides))
         sides = [_as_column(side, sides[0]) for side in sides]
+        sides = [_with_subject(side, sides[0]) if isinstance(side, Node) else side for side in sides]
         try:
             where = dict(pair for tokens in chain.qualifiers for pair in self._qualifier(tokens))
         except FgsymError as error:
@@ -111,6 +113,10 @@ class Claims:
         subject, *states = split(tokens, "=", "∈")
         variable = self.vocabulary.graph.variables.get(self.vocabulary.find(spelling(subject)) or "")
         labels = spelling(states[0]).removeprefix(r"\{").removesuffix(r"\}").split(",") if states else []
+        if variable and variable.space and states:
+            raise InputError(
+                f"the remark '{spelling(tokens)}' cannot be read; put the value or the condition in the claim"
+            )
         if variable and len(labels) == 1 and variable.is_finite:
             yield variable.name, variable.states[variable.position(labels[0])]
         elif not variable or (labels and "…" not in labels and set(labels) != set(variable.states)):
@@ -155,6 +161,22 @@ class Claims:
                 yield Claim(tokens[0].line, tokens[0].column, "=", label, body, head=label, where=claim.where)
             elif isinstance(label, Node) and is_equation:
                 yield Claim(tokens[0].line, tokens[0].column, "=", body, label, head=body, where=claim.where)
+
+
+def _with_subject(side: Node, head: Node | str) -> Node:
+    """In `p(x) = N(m, v)`, the density is one of `x`."""
+    if not isinstance(head, Node) or head.kind not in ("message", "probability"):
+        return side
+    arguments = head.parts[0] if head.kind == "probability" else head.parts[-1] or ()
+
+    def filled(item: Any) -> Any:
+        if isinstance(item, Node) and item.kind == "density" and item.parts[1] is None and len(arguments) == 1:
+            return node("density", item.parts[0], arguments[0], item.parts[2])
+        if isinstance(item, Node):
+            return Node(item.kind, filled(item.parts)) if any(x.kind == "density" for x in walk(item)) else item
+        return tuple(map(filled, item)) if type(item) is tuple else item
+
+    return filled(side)
 
 
 def _as_column(side: Node | str, head: Node | str) -> Node | str:

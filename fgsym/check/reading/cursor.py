@@ -4,7 +4,17 @@ from fgsym import limits
 from fgsym.check.reading.tokens import Token, is_sign, step
 from fgsym.errors import InputError
 
-_PAIRS = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", "⟨": "⟩", r"\matrix": r"\end", r"\cases": r"\end"}
+_PAIRS = {
+    "(": ")",
+    "[": "]",
+    "{": "}",
+    r"\{": r"\}",
+    "⟨": "⟩",
+    "⌊": "⌋",
+    "⌈": "⌉",
+    r"\matrix": r"\end",
+    r"\cases": r"\end",
+}
 
 
 class Cursor:

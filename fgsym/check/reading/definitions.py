@@ -6,7 +6,7 @@ from contextlib import suppress
 from fgsym.check.reading.chains import Chain
 from fgsym.check.reading.parser import parse
 from fgsym.check.reading.shorthands import Shorthands, key_of_call, written_state
-from fgsym.check.reading.tokens import is_sign, outermost, split
+from fgsym.check.reading.tokens import is_sign, outermost, spelling, split
 from fgsym.check.reading.vocabulary import PROBABILITIES, TOTALS, Node, Vocabulary, key_of, node
 from fgsym.errors import FgsymError, InputError
 
@@ -33,6 +33,8 @@ class Definitions:
         with suppress(FgsymError):
             name = parse(tokens[:cut], vocabulary, is_latex)
             spelt = name.parts[0] if name.kind in ("name", "shorthand") else ""
+            if name.kind == "index" and vocabulary.has_vectors and any(is_sign(token, "_") for token in tokens):
+                spelt = spelling(tokens[:cut])  # P_1 is a new matrix, and no row of P
             stem, _, index = spelt.partition("_")
             is_reserved = key_of(stem) in _RESERVED and (is_call or not index or key_of(stem) == "μ")
             if not spelt or vocabulary.find(spelt) or vocabulary.is_variable(spelt) or is_reserved:

@@ -6,6 +6,7 @@ given them. The arithmetic is here, and the things that claims speak of are in `
 
 from decimal import Decimal
 
+from fgsym.check.reading import integrals
 from fgsym.check.reading.cursor import Cursor
 from fgsym.check.reading.lists import ranges, written_out
 from fgsym.check.reading.quantities import FUNCTION_NAMES, Quantities
@@ -118,6 +119,8 @@ class _Parser(Cursor):
         while sign := self.accept("^", "!"):
             if sign.text == "!":
                 value = node("function", "factorial", value)
+            elif not self.is_latex and self.sees_word("T") and not self._vocabulary.knows("T") and self.take():
+                value = node("transpose", value)
             elif not (self.is_latex or self.sees("{")):
                 value = node("power", value, self._signed())
             elif spelling(raised := self.argument()) in ("T", r"\top") and not self._vocabulary.knows(spelling(raised)):
@@ -142,6 +145,8 @@ class _Parser(Cursor):
         if is_free and name == "arg" and (following := self.peek(1)) and following.text == r"\max":
             self.take()
             name = "argmax"
+        if is_free and name == "integral" and self._follows("(") and self.take():
+            return self._reduction(name)
         if is_free and f"\\{name}" in _REDUCTIONS:
             self.take()
             return self._reduction(_REDUCTIONS[f"\\{name}"])
@@ -154,6 +159,12 @@ class _Parser(Cursor):
         return (token := self.peek(1)) is not None and is_sign(token, sign)
 
     def _construct(self) -> Node | None:
+        if self.sees(*integrals.SIGNS):
+            return integrals.integral(self, self._vocabulary, self._whole, self._term)
+        if self.sees("⌊", "⌈"):
+            return node("function", "floor" if self.sees("⌊") else "ceil", self._whole(self.inside()))
+        if self.sees_word("undefined") and not self._vocabulary.knows("undefined") and self.take():
+            return node("undefined")
         if self.accept("∞"):
             return node("infinity")
         if self.accept(r"\frac"):

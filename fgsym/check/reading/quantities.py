@@ -8,12 +8,23 @@ from fgsym.check.reading.lists import written_out
 from fgsym.check.reading.tokens import COMPARISONS, Token, is_sign, spelling, split
 from fgsym.check.reading.vocabulary import PROBABILITIES, TOTALS, Node, Vocabulary, key_of, node
 from fgsym.errors import InputError
+from fgsym.families import FAMILIES
+from fgsym.families.negative_binomial import Geometric
 from fgsym.formats.functions import FUNCTIONS
 
-FUNCTION_NAMES = {
-    name: name for name in FUNCTIONS if name not in ("min", "max", "sum", "prod", "inverse", "det", "transpose")
+FUNCTION_NAMES = {name: name for name in FUNCTIONS if name not in ("min", "max", "sum", "prod")}
+FUNCTION_NAMES |= {
+    "ln": "log",
+    "artanh": "atanh",
+    "arctanh": "atanh",
+    "arctan": "atan",
+    "tr": "trace",
+    "Tr": "trace",
+    "trace": "trace",
 }
-FUNCTION_NAMES |= {"ln": "log", "artanh": "atanh", "arctanh": "atanh"}
+_DENSITIES = {
+    name: family for family in (*FAMILIES, Geometric) for name in (family.sign, family.__name__) if family.sign
+}
 _GREEK_FUNCTIONS = {"Γ": "gamma", "Φ": "Phi"}
 _MOMENTS = {
     "E": "mean",
@@ -57,8 +68,15 @@ class Quantities:
             return node("largest")
         if (is_starred or decoration == "^") and stem in ("x", r"\mathbfx") and not below:
             return node("maximiser")
+        if density := self._density(spelt, decoration):
+            return density
+        if decoration == "ℰ" and stem == "I" and not below and not cursor.sees("(", "[", r"\{"):
+            return node("number", "1")
         if decoration not in ("", "ℰ", "𝐛"):
             spelt = f"{stem}{decoration}" + spelt[len(stem) :]
+        is_identity = stem == "I" and vocabulary.has_vectors
+        if is_identity and not vocabulary.knows(spelt) and not (decoration == "ℰ" and cursor.sees("(", "[", r"\{")):
+            return node("number", "1")
         if (
             stem in ("1", "I")
             and (decoration or not vocabulary.knows(spelt))
@@ -66,6 +84,20 @@ class Quantities:
         ):
             return self._whole(below or cursor.inside())
         return self._named(spelt + "*" * is_starred, stem, below)
+
+    def _density(self, spelt: str, decoration: str) -> Node | None:
+        """`N(x | m, v)` or `N(x; m, v)`. In `N(m, v)`, the variable is that of the other side."""
+        cursor, vocabulary = self._cursor, self._vocabulary
+        is_free = decoration == "ℰ" or not (vocabulary.find(spelt) or key_of(spelt) in vocabulary.functions)
+        if not (spelt in _DENSITIES and is_free and cursor.sees("(")):
+            return None
+        family, (*subject, rest) = _DENSITIES[spelt], split(cursor.inside(take=False), "|", ";")
+        if len(subject) > 1 or len(arguments := split(rest, ",")) != len(family.parameters):
+            if not subject and spelt == "Gamma":
+                return None
+            raise InputError(f"write this density as {spelt}(x | {', '.join(family.parameters)})")
+        cursor.inside()
+        return node("density", family, self._whole(subject[0]) if subject else None, tuple(map(self._whole, arguments)))
 
     def _stem(self) -> tuple[str, str]:
         """Any accent or font, and the letters of a name. Of a run of letters, the longest name is taken."""
@@ -89,7 +121,7 @@ class Quantities:
             ):
                 break
             run += following.text
-            if self._vocabulary.knows(run) or run in self._vocabulary.labels or run in (*_MOMENTS, "Pr"):
+            if self._vocabulary.knows(run) or run in self._vocabulary.labels or run in (*_MOMENTS, *_DENSITIES, "Pr"):
                 best = ahead + 1
         return "", token.text + "".join(cursor.take().text for _ in range(best))
 
@@ -136,10 +168,10 @@ class Quantities:
         name, key = vocabulary.find(spelt), key_of(spelt)
         inside = cursor.inside(take=False) if cursor.sees("(", "[", r"\{") else None
         has_variables = inside is not None and self._mentions_variable(inside)
-        if name is None and below and vocabulary.is_array(vocabulary.find(stem)):
+        if name is None and below and key not in vocabulary.shorthands and vocabulary.is_array(vocabulary.find(stem)):
             pieces = split(below, ",") if any(is_sign(token, ",") for token in below) else self._letter_by_letter(below)
             return node("index", vocabulary.find(stem), *map(self._whole, pieces))
-        if vocabulary.is_array(name) and cursor.sees("[", "("):
+        if vocabulary.is_array(name) and cursor.sees("[", *["("] * (not vocabulary.has_vectors)):
             indices: list[list[Token]] = []
             while cursor.sees("[") or (not indices and cursor.sees("(")):
                 indices += split(cursor.inside(), ",")
@@ -178,7 +210,9 @@ class Quantities:
         cursor, vocabulary = self._cursor, self._vocabulary
         if stem == "δ" and (len(split(below, ",")) == 2 or (inside and not below)):
             sides = [*map(self.value_or_state, split(below or cursor.inside(), ",")), node("number", "0")][:2]
-            return sides[0] if sides[0].kind == "compare" else node("compare", "=", *sides)
+            return sides[0] if sides[0].kind == "compare" else node("delta", *sides)
+        if stem == "Γ" and below and cursor.sees("("):
+            return node("multigamma", self._whole(cursor.inside()), self._whole(below))
         if below and vocabulary.is_variable(spelling(below)):
             variable = node("name", vocabulary.find(spelling(below)))
             if stem in ("K", "N", "n"):

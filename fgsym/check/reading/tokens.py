@@ -20,8 +20,8 @@ class Token(NamedTuple):
 
 RELATIONS = {"=", "∝", "≈"}
 COMPARISONS = {"=", "==", "≠", "<", ">", "≤", "≥"}
-OPENING = {"(", "[", "{", r"\{", "⟨", r"\matrix", r"\cases"}
-CLOSING = {")", "]", "}", r"\}", "⟩", r"\end"}
+OPENING = {"(", "[", "{", r"\{", "⟨", "⌊", "⌈", r"\matrix", r"\cases"}
+CLOSING = {")", "]", "}", r"\}", "⟩", "⌋", "⌉", r"\end"}
 ROW_END = "\n"
 
 # Other ways to type a sign.

@@ -59,6 +59,10 @@ _SIGNS |= dict.fromkeys(["dots", "ldots", "cdots", "dotsc"], "…") | {
     "infty": "∞",
 }
 _SIGNS |= {
+    "lfloor": "⌊",
+    "rfloor": "⌋",
+    "lceil": "⌈",
+    "rceil": "⌉",
     "langle": "⟨",
     "rangle": "⟩",
     "lbrace": r"\{",

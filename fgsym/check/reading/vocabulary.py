@@ -53,7 +53,7 @@ class Vocabulary:
     """A model's names and states, and the user's own shorthands."""
 
     def __init__(self, graph: FactorGraph) -> None:
-        self.graph = graph
+        self.graph, self.has_vectors = graph, graph.has_vectors
         self.labels = {label for variable in graph.variables.values() for label in variable.states}
         # The keys of shorthands, and of those among them that take arguments or name clusters.
         self.shorthands: set[str] = set()
@@ -83,11 +83,14 @@ class Vocabulary:
     def group(self, letter: str) -> list[str]:
         """What a bold letter stands for: the variables that are numbered under it, or else all of them."""
         own = [name for name in self.graph.variables if key_of(name).rstrip("0123456789") == letter]
-        return own if len(own) > 1 else list(self.graph.variables)
+        is_vector = letter in self.graph.spaces and bool(self.graph.spaces[letter].shape)
+        return [letter] if is_vector else own if len(own) > 1 else list(self.graph.variables)
 
     def is_number(self, name: str | None) -> bool:
         return name in self.graph.parameters or name in self.graph.settings
 
     def is_array(self, name: str | None) -> bool:
         found = self.graph.parameters.get(name or "", self.graph.settings.get(name or ""))
-        return found is not None and bool(found.shape)
+        return (found is not None and bool(found.shape)) or bool(
+            (space := self.graph.spaces.get(name or "")) and space.shape
+        )

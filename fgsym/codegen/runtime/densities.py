@@ -62,8 +62,9 @@ def scaled(factor: Any, array: Any) -> Any:
     return np.asarray(factor)[..., None, None] * array
 
 
-def product(left: Any, right: Any) -> Any:
-    """left @ right. One matrix meets a whole batch of columns in a single call."""
+def product(left: Any, *others: Any) -> Any:
+    """Matrices multiplied from the right. One meets a batch of columns in one call."""
+    right = product(*others) if others[1:] else others[0]
     if left.ndim == 2 < right.ndim and right.shape[-1] == 1:
         return (right[..., 0] @ left.T)[..., None]
     if left.shape[-2] == right.shape[-1] == 1:

@@ -196,4 +196,4 @@ def log_erfc(x: float) -> float:
         return math.log(math.erfc(x))
     u = 1 / (2 * x * x)
     series = 1 - u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u * (1 - 9 * u))))
-    return -x * x + math.log(series / (x * math.sqrt(math.pi)))
+    return -x * x + math.log(series / math.sqrt(math.pi)) - math.log(x)

@@ -1,0 +1,64 @@
+"""Users' sympy expressions in a model's own symbols. One that the model lacks declares itself as a parameter."""
+
+from typing import Any
+
+import sympy
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from fgsym.api import conversions
+from fgsym.errors import InputError
+from fgsym.forms import matrices
+from fgsym.model import factors
+from fgsym.model.arrays import entries_of
+from fgsym.model.graph import FactorGraph
+from fgsym.model.parameters import Domain, Parameter
+from fgsym.model.variables import Variable
+
+
+def adopted(graph: FactorGraph, value: Any, scope: tuple[Variable, ...]) -> sympy.Expr:
+    """A scalar or a matrix."""
+    expression = conversions.expression_of(value)
+    graph.uses_decimals |= isinstance(value, float) or (isinstance(value, sympy.Basic) and value.has(sympy.Float))
+    compared = {side for test in expression.atoms(sympy.Eq, sympy.Ne) for side in test.args}
+    arrays = expression.atoms(sympy.IndexedBase)
+    own = {}
+    for found in sorted(arrays | (expression.atoms(sympy.Symbol) - {array.label for array in arrays}), key=str):
+        if found.name in graph.variables:
+            own |= {} if found in arrays else {found: factors.symbol(graph.variables[found.name])}
+        elif found.name in graph.parameters:
+            _require_same(found, graph.parameters[found.name].symbol)
+        elif found in arrays:
+            raise InputError(f"declare the array '{found.name}' with parameters(..., shape=...)")
+        elif found not in compared or not any(found.name in variable.states for variable in scope):
+            graph.add_parameter(Parameter.new(found.name, Domain.of(found), symbol=found))
+    expression = expression.xreplace(own)
+    return _with_own_matrices(graph, expression) if expression.has(sympy.MatrixExpr) else expression
+
+
+def _require_same(found: sympy.Expr, declared: sympy.Expr) -> None:
+    if (found.shape != declared.shape) if found.is_Matrix and declared.is_Matrix else found != declared:
+        raise InputError(f"two different symbols are called '{found.name}'; the model's is model['{found.name}']")
+
+
+def _with_own_matrices(graph: FactorGraph, value: matrices.Value) -> matrices.Value:
+    if isinstance(value, sympy.MatrixSymbol):
+        if value.name not in graph.variables and value.name not in graph.parameters:
+            graph.add_parameter(Parameter.new(value.name, Domain(), value.shape[: 2 - (value.cols == 1)]))
+        variable = graph.variables.get(value.name)
+        _require_same(value, own := factors.symbol(variable) if variable else graph.parameters[value.name].matrix)
+        return matrices.collapsed(own)
+    if isinstance(value, MatrixElement):
+        whole, *index = (_with_own_matrices(graph, part) for part in value.args)
+        if whole.is_Matrix and not all(size.is_Integer for size in (*map(sympy.S, whole.shape), *index)):
+            raise InputError(f"{value} needs numbers for the size and the index")
+        if isinstance(whole, sympy.MatrixSymbol) and (entries := entries_of(graph, whole.name)) is not None:
+            return entries[tuple(index[: entries.ndim])]
+        return matrices.entry(whole, *index)
+    if isinstance(value, sympy.MatPow) and value.exp != -1:
+        base = _with_own_matrices(graph, value.base)
+        if not value.exp.is_Integer:
+            raise InputError(f"the exponent of a matrix must be a whole number, not {value.exp}")
+        return matrices.times(*[base if value.exp > 0 else matrices.inverse(base)] * abs(value.exp))
+    if not value.has(sympy.MatrixExpr):
+        return value
+    return matrices.rebuilt(value, lambda part: _with_own_matrices(graph, part))
