@@ -64,3 +64,7 @@ def unknown(description: str, name: str, known: Iterable[str]) -> InputError:
         return InputError(f"unknown {description} '{name}'; did you mean '{by_folded[close[0]]}'?")
     choices = f"; choose from {listing(by_folded.values())}" if by_folded else ""
     return InputError(f"unknown {description} '{name}'{choices}")
+
+
+def how_to_set(size: str) -> str:
+    return f"give '{size}' a value, as with --set {size}=3"

@@ -65,7 +65,7 @@ def _selected(ring: Ring, variable: Variable, hidden: set[str], options: Sequenc
     if hidden and all(options):
         # Powers keep a conjugate prior conjugate, where a sum would make it a mixture.
         exponents = (ring.write(_is_at(ring, variable, position)) for position in range(variable.size))
-        if variable.values == (0, 1):
+        if list(variable.values or ()) == [0, 1]:
             ring.bounds[symbol(variable)] = Fraction(0), Fraction(1)
             exponents = (x for x in (1 - symbol(variable), symbol(variable)))
         return product(ring.read(to_sympy(option) ** k) for option, k in zip(options, exponents, strict=True))

@@ -21,7 +21,7 @@ def adopted(graph: FactorGraph, value: Any, scope: tuple[Variable, ...]) -> symp
     graph.uses_decimals |= isinstance(value, float) or (isinstance(value, sympy.Basic) and value.has(sympy.Float))
     compared = {side for test in expression.atoms(sympy.Eq, sympy.Ne) for side in test.args}
     arrays = expression.atoms(sympy.IndexedBase)
-    own = {}
+    own: dict[sympy.Expr, sympy.Expr] = {}
     for found in sorted(arrays | (expression.atoms(sympy.Symbol) - {array.label for array in arrays}), key=str):
         if found.name in graph.variables:
             own |= {} if found in arrays else {found: factors.symbol(graph.variables[found.name])}

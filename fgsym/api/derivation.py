@@ -156,7 +156,7 @@ class Derivation:
         replace_file(Path(path), self._written(media.medium_of(Path(path), media.DERIVATIONS), style))
 
     def draw(self, path: str | PathLike[str], picture: str = "graph", **style: Any) -> None:
-        """Write the "graph", the rooted "tree", the "expression" tree or the "marginal" to a .tex, .svg or .pdf file."""
+        """Write the "graph", the rooted "tree", the "expression" or the "marginal" to a .tex, .svg or .pdf file."""
         solution, medium = self._solution, media.medium_of(Path(path), media.PICTURES)
         replace_file(
             Path(path), media.picture(solution.graph, solution.question, picture, medium, _style(style), warnings.warn)

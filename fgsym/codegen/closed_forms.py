@@ -135,14 +135,15 @@ class ClosedForms(FormulaPrinter):
         if isinstance(expression, sympy.Symbol | sympy.MatrixSymbol) and expression.name in self.local_names:
             return self.local_names[expression.name]
         if isinstance(expression, sympy.Indexed):
-            return f"{self.local_names[expression.base.name]}[..., {', '.join(map(str, (*expression.indices, 0)[: max(2, expression.rank)]))}]"
+            index = (*expression.indices, 0)[: max(2, expression.rank)]  # a vector is a column
+            return f"{self.local_names[expression.base.name]}[..., {', '.join(map(str, index))}]"
         if expression.is_Matrix:
             code = self._matrix(expression)
             return self.assign("total", code) if expression.is_MatAdd else code
         if isinstance(expression, Atom | sympy.KroneckerDelta):
             return self.assign(type(expression).__name__, self._atom(expression))
-        if expression.is_Mul and (code := self._product(expression)):
-            return code
+        if expression.is_Mul and (guarded := self._product(expression)):
+            return guarded
         if expression in (sympy.oo, -sympy.oo, sympy.nan):
             return str(expression).replace("oo", "inf").replace("inf", "np.inf").replace("nan", "np.nan")
         return super()._print(expression, **options)

@@ -32,7 +32,8 @@ class Declarations:
     def add(self, checks: list[str], name: str, check: str, shape: Sequence[object], what: str) -> None:
         checks.append("\n".join(wrapped(f"{string(name)}: {check},", WIDTH, " " * 8)))
         argument = "evidence" if checks is self.evidence else "params"
-        line = f'{argument}["{_harmless(name)}"]: {_harmless(what)}, of shape ({_harmless(", ".join(["*batch", *map(str, shape)]))})'
+        what = _harmless(f"{what}, of shape ({', '.join(['*batch', *map(str, shape)])})")
+        line = f'{argument}["{_harmless(name)}"]: {what}'
         self.documentation += textwrap.wrap(line, WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
 

@@ -13,6 +13,7 @@ from fgsym.codegen.source import Names, Statement, needed, string
 from fgsym.derive.solution import Solution
 from fgsym.errors import FgsymError, InputError
 from fgsym.families.spaces import Space
+from fgsym.forms.form import Form
 from fgsym.forms.matrices import Value
 from fgsym.forms.signs import is_nonzero
 from fgsym.integrals.summaries import Summary
@@ -34,10 +35,9 @@ class Function:
 
 class ClosedModule:
     def __init__(self, graph: FactorGraph, question: Question) -> None:
-        if abstract := [x.name for x in (*graph.variables.values(), *graph.factors.values()) if x.is_abstract]:
-            raise InputError(
-                f"numbers need a domain for every variable and a formula for every factor, and '{abstract[0]}' has none"
-            )
+        abstract = [name for name, variable in graph.variables.items() if variable.is_abstract]
+        if abstract := abstract + [name for name, factor in graph.factors.items() if factor.is_abstract]:
+            raise InputError(f"numbers need a domain or a formula for '{abstract[0]}'")
         self._graph, self._question = graph, question
         self._names, self._statements = Names(), list[Statement]()
         self._inputs = ClosedInputs(graph, question, self._names, self._statements)
@@ -46,9 +46,9 @@ class ClosedModule:
     def source(self, templates: Path | None) -> str:
         solution, printer = self._solved(maximise=False)
         checks = self._function("check", self._inputs.checks(printer))
-        log_z = printer.assign("log_z", printer.log(solution.total))
+        log_z = printer.assign("log_z", printer.log(_total(solution)))
         results = [self._marginal(solution, printer, step) for step in solution.plan.marginals.values()]
-        possible = [] if is_nonzero(solution.graph.ring, solution.total) else [_possible(log_z)]
+        possible = [] if is_nonzero(solution.graph.ring, _total(solution)) else [_possible(log_z)]
         code = fill(
             "code/closed_forms.py.jinja",
             templates,
@@ -137,7 +137,7 @@ class ClosedModule:
     def _most_probable(self) -> Function:
         try:
             solution, printer = self._solved(maximise=True)
-            log_value = printer.assign("log_value", printer.log(solution.total))
+            log_value = printer.assign("log_value", printer.log(_total(solution)))
             best = self._back_track(solution, printer)
         except FgsymError as error:
             return Function("most_probable", [], string(error.cause))
@@ -153,14 +153,7 @@ class ClosedModule:
         for step in reversed(in_order([solution.plan.total])):
             for variable, options in solution.exact.choices(step):
                 has_axes = bool(variable.space and variable.space.shape)
-                values = [str(x.value) if variable.is_finite else printer.value(x.value) for x in options]
-                if has_axes:
-                    values = [
-                        code
-                        if x.value.is_Matrix
-                        else f"scaled({code}, {printer.value(sympy.OneMatrix(*variable.space.symbol.shape))})"
-                        for code, x in zip(values, options, strict=True)
-                    ]  # type: ignore[union-attr]
+                values = [_as_array(printer, variable, option.value) for option in options]
                 code = values[0]
                 if len(set(values)) > 1:
                     tests = (
@@ -181,6 +174,19 @@ class ClosedModule:
             return f"shaped({', '.join([code, 'batch', *map(printer.value, variable.space.shape)])})"
         values = value_literals(variable)
         return f"np.broadcast_to({f'np.take({values}, {code})' if values else code}, batch)[()]"
+
+
+def _as_array(printer: ClosedForms, variable: Variable, value: Value) -> str:
+    """The code of a variable's position or value. A vector has its axes even where it is 0, or has one entry."""
+    if not variable.space:
+        return str(value)
+    if value.is_Matrix or not variable.space.shape:
+        return printer.value(value)
+    return f"scaled({printer.value(value)}, {printer.value(sympy.OneMatrix(*variable.space.symbol.shape))})"
+
+
+def _total(solution: Solution) -> Form:
+    return solution.exact.table(solution.plan.total)[()]
 
 
 def _statement(target: str, code: str) -> Statement:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import sympy
@@ -14,12 +14,13 @@ from fgsym.algebra.semirings import Semiring
 from fgsym.algebra.tables import Table, multiply
 from fgsym.derive.peaks import Option, best_value, options
 from fgsym.errors import FgsymError
+from fgsym.families.spaces import Space
 from fgsym.forms.atoms import unsolved
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.form import Form, common_factor, power, product
 from fgsym.forms.ordering import first_largest
 from fgsym.forms.powers import combined, shared_gammas
-from fgsym.integrals.naming import named, recognised
+from fgsym.integrals.naming import named, recognised, with_one_gaussian
 from fgsym.integrals.points import observed_at
 from fgsym.integrals.summaries import Summary, summary
 from fgsym.integrals.work import Work
@@ -169,7 +170,7 @@ class ExactValues:
         )
         table = table.map(lambda form: recognised(self.work, form, spaces[::-1]))
         for variable in (variable for variable in fixed if variable in plan.values):
-            table = table.map(partial(observed_at, self.work, variable.space, plan.values[variable]))
+            table = table.map(partial(observed_at, self.work, cast("Space", variable.space), plan.values[variable]))
         return table
 
     def _named(self, step: Contract, table: Table) -> Table:
@@ -207,6 +208,9 @@ class ExactValues:
 
         def eliminated(variable: Variable) -> tuple[Variable, Table, Table]:
             bucket = multiply(table for table in tables if variable in table.variables)
+            if variable.space and variable.space.is_bounded:  # it may be the precision of the others
+                for space in (other.space for other in bucket.variables if other.space and not other.space.is_bounded):
+                    bucket = bucket.map(partial(with_one_gaussian, self.work, space=space))
             return variable, bucket, self._semiring.eliminate(bucket, variable)
 
         infinite, cited = [variable for variable in waiting if variable.space], self.work.identities

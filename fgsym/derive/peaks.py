@@ -17,6 +17,8 @@ from fgsym.integrals.points import at
 from fgsym.integrals.work import Work
 from fgsym.model.variables import Variable
 
+_MOST_NAMES_OPENED = 6
+
 
 class Option(NamedTuple):
     """A value that a variable may take at the maximum, where some finite variables are at these positions."""
@@ -53,4 +55,6 @@ def _best_position(work: Work, names: Definitions, scores: list[Form], points: M
     logarithms = [names.logarithm(score) for score in scores]
     if None not in logarithms:
         return max(range(len(scores)), key=lambda position: logarithms[position] or 0.0)
-    return first_largest(work.ring, [work.read(names.unnamed(work.ring.write(x))) for x in scores])
+    if len(names.used_by(scores)) <= _MOST_NAMES_OPENED:
+        scores = [work.read(names.unnamed(work.ring.write(score))) for score in scores]
+    return first_largest(work.ring, scores)

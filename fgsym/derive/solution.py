@@ -88,11 +88,8 @@ class Solution:
         """A maximum may have a closed form where Z has none, or is infinite."""
         if not (self.question.maximise and self.graph.spaces):
             return self.z
-        from fgsym.forms.atoms import unsolved
-
         with suppress(FgsymError):
-            parts = [self.z, *self.definitions.used_by([self.z]).values()]  # type: ignore[list-item]
-            return None if any(map(unsolved, parts)) else self.z  # type: ignore[arg-type]
+            return None if self.definitions.is_open(cast("Form", self.z)) else self.z
         return None
 
     @property

@@ -1,11 +1,11 @@
 """The named densities over infinite domains, one module each. docs/continuous.md says how to add one."""
 
 from fgsym.families.beta import Beta, BetaPrime, Uniform
-from fgsym.families.binomial import BetaBinomial, Binomial
+from fgsym.families.binomial import BetaBinomial, Binomial, DiscreteUniform
 from fgsym.families.density import Density
 from fgsym.families.dirichlet import Dirichlet
 from fgsym.families.gamma import Exponential, Gamma, InverseGamma, TruncatedExponential
-from fgsym.families.negative_binomial import NegativeBinomial
+from fgsym.families.negative_binomial import Geometric, NegativeBinomial
 from fgsym.families.normal import Normal
 from fgsym.families.poisson import Poisson
 from fgsym.families.student import StudentT
@@ -24,8 +24,10 @@ FAMILIES: tuple[type[Density], ...] = (
     BetaPrime,
     Poisson,
     NegativeBinomial,
+    Geometric,
     Binomial,
     BetaBinomial,
+    DiscreteUniform,
     Dirichlet,
     Wishart,
 )

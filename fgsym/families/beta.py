@@ -1,8 +1,10 @@
 """The Beta family on an interval, and its relative on the half-line."""
 
+from typing import ClassVar
+
 import sympy
 
-from fgsym.families.density import Density, Match, beta_function, rising
+from fgsym.families.density import Density, Match, Spellings, beta_function, rising
 from fgsym.families.kernels import Kernel
 from fgsym.forms.conditions import NotNegative, Positive
 
@@ -10,7 +12,7 @@ from fgsym.forms.conditions import NotNegative, Positive
 class Beta(Density):
     sign, parameters = "Beta", ("a", "b")
     identity = "the Beta integral"
-    spellings = {("a", "b"): lambda a, b: (a, b)}
+    spellings: ClassVar[Spellings] = {("a", "b"): lambda a, b: (a, b)}
 
     def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
         return sympy.S.Zero, sympy.S.One
@@ -48,7 +50,7 @@ class Beta(Density):
 class Uniform(Density):
     sign, parameters = "U", ("low", "high")
     identity = "the integral of a polynomial"
-    spellings = {("a", "b"): lambda low, high: (low, high)}
+    spellings: ClassVar[Spellings] = {("a", "b"): lambda low, high: (low, high)}
 
     def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
         return self.args[1], self.args[2]
@@ -86,11 +88,9 @@ class BetaPrime(Density):
     @classmethod
     def match(cls, kernel: Kernel) -> Match:
         a = kernel.take_power(kernel.u) + 1
-        if kernel.support != "positive" or not (found := kernel.take_polynomial(1)):
+        if kernel.support != "positive" or not (found := kernel.take_line()):
             return None
-        _, (offset, slope), exponent = found
-        if not (kernel.is_positive(offset) and kernel.is_positive(slope)):
-            return None
+        offset, slope, exponent = found
         b = -exponent - a
         return cls(kernel.u, a, b, offset / slope), offset**-b * slope**-a * beta_function(a, b)
 

@@ -1,8 +1,10 @@
-"""The successes in some trials, with a known probability or with one that is Beta."""
+"""The successes in some trials, with a probability that is known, Beta or uniform."""
+
+from typing import ClassVar
 
 import sympy
 
-from fgsym.families.density import Counts, Match, beta_function, rising
+from fgsym.families.density import Counts, Match, Spellings, beta_function, binomial, factorial, gamma, rising
 from fgsym.families.kernels import Kernel
 from fgsym.forms.conditions import NotNegative, Positive
 
@@ -16,14 +18,14 @@ def _takes_choices(kernel: Kernel) -> bool:
 class Binomial(Counts):
     sign, parameters = "Bin", ("trials", "probability")
     identity = "the binomial theorem"
-    spellings = {("n", "p"): lambda n, p: (n, p)}
+    spellings: ClassVar[Spellings] = {("n", "p"): lambda n, p: (n, p)}
 
     def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
         return sympy.S.Zero, self.args[1]
 
     def formula(self) -> sympy.Expr:
         x, n, p = self.args
-        return sympy.binomial(n, x) * p**x * (1 - p) ** (n - x)
+        return binomial(n, x) * p**x * (1 - p) ** (n - x)
 
     def conditions(self) -> list[sympy.Expr]:
         _, n, p = self.args
@@ -34,7 +36,7 @@ class Binomial(Counts):
         if not _takes_choices(kernel):
             return None
         odds, n = kernel.take_ratio(), kernel.top
-        return cls(kernel.u, n, odds / (1 + odds)), (1 + odds) ** n / sympy.factorial(n)
+        return cls(kernel.u, n, odds / (1 + odds)), (1 + odds) ** n / factorial(n)
 
     def falling_moment(self, order: int) -> sympy.Expr:
         _, n, p = self.args
@@ -58,7 +60,7 @@ class BetaBinomial(Counts):
 
     def formula(self) -> sympy.Expr:
         x, n, a, b = self.args
-        return sympy.binomial(n, x) * beta_function(a + x, b + n - x) / beta_function(a, b)
+        return binomial(n, x) * beta_function(a + x, b + n - x) / beta_function(a, b)
 
     def conditions(self) -> list[sympy.Expr]:
         return list(map(Positive, self.args[2:]))
@@ -68,8 +70,29 @@ class BetaBinomial(Counts):
         a, last, n = kernel.take_gamma(1, 1), kernel.take_gamma(-1, 1), kernel.top
         if a is None or last is None or not _takes_choices(kernel):
             return None
-        return cls(kernel.u, n, a, last - n), sympy.gamma(a + last) * beta_function(a, last - n) / sympy.factorial(n)
+        return cls(kernel.u, n, a, last - n), gamma(a + last) * beta_function(a, last - n) / factorial(n)
 
     def falling_moment(self, order: int) -> sympy.Expr:
         _, n, a, b = self.args
         return rising(n, order, -1) * rising(a, order) / rising(a + b, order)
+
+
+class DiscreteUniform(Counts):
+    """On the naturals up to a top."""
+
+    parameters = ("top",)
+    identity = "the sum of a polynomial"
+
+    def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
+        return sympy.S.Zero, self.args[1]
+
+    def formula(self) -> sympy.Expr:
+        return 1 / (self.args[1] + 1)
+
+    @classmethod
+    def match(cls, kernel: Kernel) -> Match:
+        is_bounded = kernel.support == "counts" and not kernel.top.is_infinite
+        return (cls(kernel.u, kernel.top), kernel.top + 1) if is_bounded else None
+
+    def falling_moment(self, order: int) -> sympy.Expr:
+        return rising(self.args[1], order, -1) / (order + 1)

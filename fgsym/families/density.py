@@ -8,18 +8,23 @@ from typing import ClassVar, TypeAlias
 import sympy
 from sympy.functions.combinatorial.numbers import stirling
 
+from fgsym import limits
 from fgsym.families.kernels import Kernel
 from fgsym.families.spaces import Kind
-from fgsym.forms.atoms import Atom, elementary
+from fgsym.forms.atoms import Atom, elementary, is_long, within_reach
 from fgsym.forms.conditions import between
 from fgsym.forms.degrees import DegreeError, coefficients, quadratic
 from fgsym.forms.form import Form, power
 from fgsym.forms.matrices import Value, substituted, tidied, times, trace
-from fgsym.forms.powers import combined
+from fgsym.forms.powers import combined, finite
 from fgsym.forms.ring import Ring
 
+Spellings: TypeAlias = dict[tuple[str, ...], Callable[..., tuple[Value, ...]]]
 # A density in the kernel's variable, and the integral of the parts that were taken from the kernel.
 Match: TypeAlias = "tuple[Density, sympy.Expr] | None"
+
+
+gamma, factorial, binomial = map(within_reach, (sympy.gamma, sympy.factorial, sympy.binomial))
 
 
 class Density(Atom):
@@ -35,7 +40,7 @@ class Density(Atom):
     # The identity that integrates it, as a derivation cites it.
     identity: ClassVar[str]
     # Each way to write it in a model: the names of the arguments, and the parameters that they give.
-    spellings: ClassVar[dict[tuple[str, ...], Callable[..., tuple[Value, ...]]]] = {}
+    spellings: ClassVar[Spellings] = {}
 
     @property
     def subject(self) -> Value:
@@ -87,6 +92,11 @@ class Density(Atom):
         spread = trace(times(quadratic(polynomial, x).square, self.variance()))
         return substituted(polynomial, {x.name: self.moment(1)}) + spread, 2
 
+    def exponents(self) -> tuple[Value, ...]:
+        """The arguments that stand in exponents, and so have to be within the limit on those."""
+        named = zip(self.parameters, self.args[1:], strict=True)
+        return tuple(x for name, x in named if name in ("shape", "dof", "trials", "successes"))
+
     def support(self) -> sympy.Expr:
         low, high = self.ends()
         return sympy.S.One if self.subject.is_Matrix else between(low, self.subject, high)
@@ -95,10 +105,12 @@ class Density(Atom):
         return self.support() * self.formula()
 
     def as_form(self, ring: Ring) -> Form:
+        for exponent in (x for x in self.exponents() if x.is_Rational):
+            limits.require_within(exponent, limits.EXPONENT, f"a count or a shape of {type(self).__name__}")
         if not (support := ring.read(self.support())):
             return support
-        if self.is_number or not self.sign:
-            return combined(ring, ring.read(self.opened()))
+        if (self.is_number and not is_long(self)) or not self.sign:
+            return combined(ring, finite(ring, self.opened()))
         return power(self.func(*(tidied(ring, argument) for argument in self.args)))
 
 
@@ -109,6 +121,9 @@ class Counts(Density):
 
     def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
         return sympy.S.Zero, sympy.oo
+
+    def exponents(self) -> tuple[Value, ...]:
+        return (self.subject, *super().exponents())
 
     def falling_moment(self, order: int) -> sympy.Expr:
         """The mean of `x (x - 1) ... (x - order + 1)`."""
@@ -134,4 +149,4 @@ def rising(start: sympy.Expr, count: int, step: int = 1) -> sympy.Expr:
 def beta_function(*arguments: sympy.Expr) -> sympy.Expr:
     if len(arguments) == 2 and 1 in arguments:
         return 1 / (sympy.Add(*arguments) - 1)
-    return sympy.Mul(*map(sympy.gamma, arguments)) / sympy.gamma(sympy.Add(*arguments))
+    return sympy.Mul(*map(gamma, arguments)) / gamma(sympy.Add(*arguments))

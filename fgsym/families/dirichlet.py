@@ -1,8 +1,10 @@
 """The Dirichlet family, over the probabilities of some outcomes."""
 
+from typing import ClassVar
+
 import sympy
 
-from fgsym.families.density import Density, Match, beta_function, rising
+from fgsym.families.density import Density, Match, Spellings, beta_function, rising
 from fgsym.families.kernels import Kernel
 from fgsym.families.spaces import component
 from fgsym.forms.conditions import NotNegative, Positive
@@ -15,7 +17,7 @@ class Dirichlet(Density):
 
     sign, parameters, kinds = "Dir", ("concentrations",), ("simplex",)
     identity = "the Dirichlet integral"
-    spellings = {("alphas",): lambda alphas: (alphas,)}
+    spellings: ClassVar[Spellings] = {("alphas",): lambda alphas: (alphas,)}
 
     def _shares(self) -> list[sympy.Expr]:
         return [component(self.subject, k) for k in range(len(self.args[1]))]

@@ -1,16 +1,19 @@
 """The Gamma family, with the exponential and the inverse Gamma."""
 
+from typing import ClassVar
+
 import sympy
 
-from fgsym.families.density import Density, Match, rising
+from fgsym.families.density import Density, Match, Spellings, gamma, rising
 from fgsym.families.kernels import Kernel
 from fgsym.forms.conditions import NotNegative, Positive
 
 
 class Gamma(Density):
-    sign, parameters = "Gam", ("shape", "rate")
+    sign = "Gam"
+    parameters: ClassVar[tuple[str, ...]] = ("shape", "rate")
     identity = "the Gamma integral"
-    spellings = {
+    spellings: ClassVar[Spellings] = {
         ("shape", "rate="): lambda shape, rate: (shape, rate),
         ("shape", "scale="): lambda shape, scale: (shape, 1 / scale),
     }
@@ -23,7 +26,7 @@ class Gamma(Density):
 
     def formula(self) -> sympy.Expr:
         x, (shape, rate) = self.subject, self.shape_and_rate()
-        return rate**shape * x ** (shape - 1) * sympy.exp(-rate * x) / sympy.gamma(shape)
+        return rate**shape * x ** (shape - 1) * sympy.exp(-rate * x) / gamma(shape)
 
     def conditions(self) -> list[sympy.Expr]:
         return list(map(Positive, self.args[1:]))
@@ -33,9 +36,7 @@ class Gamma(Density):
         if kernel.support != "positive":
             return None
         shape, rate = kernel.take_power(kernel.u) + 1, -kernel.take_coefficient(1)
-        return Exponential(kernel.u, rate) if shape == 1 else Gamma(kernel.u, shape, rate), sympy.gamma(
-            shape
-        ) / rate**shape
+        return Exponential(kernel.u, rate) if shape == 1 else Gamma(kernel.u, shape, rate), gamma(shape) / rate**shape
 
     def moment(self, order: int) -> sympy.Expr:
         shape, rate = self.shape_and_rate()
@@ -55,7 +56,7 @@ class Gamma(Density):
 
 class Exponential(Gamma):
     sign, parameters = "Exp", ("rate",)
-    spellings = {("rate=",): lambda rate: (rate,), ("scale=",): lambda scale: (1 / scale,)}
+    spellings: ClassVar[Spellings] = {("rate=",): lambda rate: (rate,), ("scale=",): lambda scale: (1 / scale,)}
 
     def shape_and_rate(self) -> tuple[sympy.Expr, sympy.Expr]:
         return sympy.S.One, self.args[1]
@@ -70,7 +71,7 @@ class InverseGamma(Density):
 
     def formula(self) -> sympy.Expr:
         x, shape, scale = self.args
-        return scale**shape * x ** (-shape - 1) * sympy.exp(-scale / x) / sympy.gamma(shape)
+        return scale**shape * x ** (-shape - 1) * sympy.exp(-scale / x) / gamma(shape)
 
     def conditions(self) -> list[sympy.Expr]:
         return list(map(Positive, self.args[1:]))
@@ -80,7 +81,7 @@ class InverseGamma(Density):
         if kernel.support != "positive":
             return None
         shape, scale = -kernel.take_power(kernel.u) - 1, -kernel.take_coefficient(-1)
-        return cls(kernel.u, shape, scale), sympy.gamma(shape) / scale**shape
+        return cls(kernel.u, shape, scale), gamma(shape) / scale**shape
 
     def moment(self, order: int) -> sympy.Expr:
         _, shape, scale = self.args

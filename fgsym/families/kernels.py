@@ -124,13 +124,13 @@ class Kernel:
         base, self._base = self._base, _ONE
         return tidied(self.ring, base * sympy.exp(self.take_coefficient(1)))
 
-    def take_polynomial(self, degree: int) -> tuple[sympy.Expr, list[sympy.Expr], sympy.Expr] | None:
-        """A positive polynomial whose exponent is no natural number: it, its coefficients and the exponent."""
+    def take_line(self) -> tuple[sympy.Expr, sympy.Expr, sympy.Expr] | None:
+        """The `a`, `b` and `k` of `(a + b u)^k`, where `a` and `b` are positive and `k` is no natural number."""
         for base, k in self.powers.items():
             found = self._coefficients(base)
-            is_candidate = found and min(found) >= 0 and max(found) == degree and not (k.is_Integer and k > 0)
-            if is_candidate and not self._varies(k) and self.is_positive(base):
-                return base, [found.get(j, _ZERO) for j in range(degree + 1)], self.powers.pop(base)
+            is_candidate = found.keys() == {0, 1} and not (k.is_Integer and k > 0) and not self._varies(k)
+            if is_candidate and all(map(self.is_positive, found.values())):
+                return found[0], found[1], self.powers.pop(base)
         return None
 
     def take_gamma(self, slope: int, side: int, offset: sympy.Expr | None = None) -> sympy.Expr | None:

@@ -1,14 +1,17 @@
 """The number of failures before some number of successes, which is geometric for one."""
 
+from typing import ClassVar
+
 import sympy
 
-from fgsym.families.density import Counts, Match, rising
+from fgsym.families.density import Counts, Match, factorial, gamma, rising
 from fgsym.families.kernels import Kernel
 from fgsym.forms.conditions import Positive
 
 
 class NegativeBinomial(Counts):
-    sign, parameters = "NB", ("successes", "probability")
+    sign = "NB"
+    parameters: ClassVar[tuple[str, ...]] = ("successes", "probability")
     identity = "the binomial series"
 
     def successes_and_chance(self) -> tuple[sympy.Expr, sympy.Expr]:
@@ -16,7 +19,7 @@ class NegativeBinomial(Counts):
 
     def formula(self) -> sympy.Expr:
         x, (count, p) = self.subject, self.successes_and_chance()
-        ways = 1 if count == 1 else sympy.gamma(x + count) / (sympy.factorial(x) * sympy.gamma(count))
+        ways = 1 if count == 1 else gamma(x + count) / (factorial(x) * gamma(count))
         return ways * p**count * (1 - p) ** x
 
     def conditions(self) -> list[sympy.Expr]:
@@ -30,7 +33,11 @@ class NegativeBinomial(Counts):
         p = 1 - kernel.take_ratio()
         if (count := kernel.take_gamma(1, 1)) is None:
             return Geometric(kernel.u, p), 1 / p
-        return None if kernel.take_gamma(1, -1, 1) is None else (cls(kernel.u, count, p), sympy.gamma(count) / p**count)
+        return (
+            None
+            if kernel.take_gamma(1, -1, 1) is None
+            else (NegativeBinomial(kernel.u, count, p), gamma(count) / p**count)
+        )
 
     def falling_moment(self, order: int) -> sympy.Expr:
         count, p = self.successes_and_chance()

@@ -1,9 +1,11 @@
 """The Gaussian, of a scalar or a vector, and the point mass that is its limit."""
 
+from typing import ClassVar
+
 import sympy
 
 from fgsym.errors import InputError
-from fgsym.families.density import Density, Match
+from fgsym.families.density import Density, Match, Spellings
 from fgsym.families.kernels import Kernel
 from fgsym.forms.atoms import Condition, mentions
 from fgsym.forms.conditions import Positive
@@ -37,6 +39,11 @@ def positive(value: Value) -> sympy.Expr:
     return Definite(value) if value.is_Matrix else Positive(value)
 
 
+def squared_distance(x: Value, mean: Value, variance: Value) -> sympy.Expr:
+    gap = minus(x, mean)
+    return sandwich(transposed(gap), inverse(variance)) if variance.is_Matrix else gap**2 / variance
+
+
 def _from_deviation(mean: Value, deviation: Value) -> tuple[Value, Value]:
     if deviation.is_Matrix or deviation.is_nonpositive:
         raise InputError("sd= takes one positive number; for a matrix write var= or precision=")
@@ -46,7 +53,7 @@ def _from_deviation(mean: Value, deviation: Value) -> tuple[Value, Value]:
 class Normal(Density):
     sign, parameters, kinds = "N", ("mean", "variance"), ("reals", "vectors")
     identity = "the Gaussian integral"
-    spellings = {
+    spellings: ClassVar[Spellings] = {
         ("mean", "var="): lambda mean, variance: (mean, variance),
         ("mean", "sd="): _from_deviation,
         ("mean", "precision="): lambda mean, precision: (mean, inverse(precision)),
@@ -54,8 +61,7 @@ class Normal(Density):
 
     def formula(self) -> sympy.Expr:
         x, mean, variance = self.args
-        gap = minus(x, mean)
-        square = sandwich(transposed(gap), inverse(variance))
+        square = squared_distance(x, mean, variance)
         return sympy.exp(-square / 2) / sympy.sqrt(determinant(times(2 * sympy.pi, variance)))
 
     def conditions(self) -> list[sympy.Expr]:

@@ -1,8 +1,10 @@
 """The Poisson family."""
 
+from typing import ClassVar
+
 import sympy
 
-from fgsym.families.density import Counts, Match
+from fgsym.families.density import Counts, Match, Spellings, factorial
 from fgsym.families.kernels import Kernel
 from fgsym.forms.conditions import NotNegative
 
@@ -10,11 +12,11 @@ from fgsym.forms.conditions import NotNegative
 class Poisson(Counts):
     sign, parameters = "Poi", ("rate",)
     identity = "the exponential series"
-    spellings = {("rate",): lambda rate: (rate,)}
+    spellings: ClassVar[Spellings] = {("rate",): lambda rate: (rate,)}
 
     def formula(self) -> sympy.Expr:
         x, rate = self.args
-        return rate**x * sympy.exp(-rate) / sympy.factorial(x)
+        return rate**x * sympy.exp(-rate) / factorial(x)
 
     def conditions(self) -> list[sympy.Expr]:
         return [NotNegative(self.args[1])]

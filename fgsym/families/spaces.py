@@ -73,7 +73,7 @@ class Space:
         """That of a parameter of a density on this space, as users see it."""
         if role in ("mean", "value", "location"):
             return self.shape
-        if role in ("variance", "spread"):
+        if role in ("variance", "spread", "squared_scale"):
             return (*self.shape, *self.shape)[:2]
         return tuple(map(sympy.S, parameter.shape[: 2 - (parameter.shape[1] == 1)])) if parameter.is_Matrix else ()
 

@@ -1,8 +1,10 @@
 """The Wishart family, over precision matrices."""
 
+from typing import ClassVar
+
 import sympy
 
-from fgsym.families.density import Density, Match
+from fgsym.families.density import Density, Match, Spellings, gamma
 from fgsym.families.kernels import Kernel
 from fgsym.families.normal import positive
 from fgsym.forms.atoms import Atom, mentions
@@ -22,9 +24,7 @@ class MultiGamma(Atom):
         a, size = self.args
         if not size.is_Integer:
             return sympy.multigamma(a, size)
-        return sympy.pi ** (size * (size - 1) / 4) * sympy.Mul(
-            *(sympy.gamma(a - sympy.S.Half * k) for k in range(size))
-        )
+        return sympy.pi ** (size * (size - 1) / 4) * sympy.Mul(*(gamma(a - sympy.S.Half * k) for k in range(size)))
 
     def as_form(self, ring: Ring) -> Form:
         return ring.read(self.opened()) if self.args[1].is_Integer else power(self)
@@ -51,7 +51,8 @@ class Spread(sympy.MatrixExpr):
 
     def _sympystr(self, printer: sympy.printing.printer.Printer) -> str:
         matrix, size = printer._print(self.args[0]), printer._print(self.shape[0])
-        return f"FunctionMatrix({size}, {size}, Lambda((_i, _j), ({matrix})[_i, _j]**2 + ({matrix})[_i, _i]*({matrix})[_j, _j]))"
+        entry = f"({matrix})[_i, _j]**2 + ({matrix})[_i, _i]*({matrix})[_j, _j]"
+        return f"FunctionMatrix({size}, {size}, Lambda((_i, _j), {entry}))"
 
 
 def _normaliser(dof: sympy.Expr, rate: Value) -> sympy.Expr:
@@ -63,7 +64,7 @@ class Wishart(Density):
 
     sign, parameters, kinds = "W", ("dof", "scale"), ("covariances",)
     identity = "the Wishart integral"
-    spellings = {("dof", "scale="): lambda dof, scale: (dof, scale)}
+    spellings: ClassVar[Spellings] = {("dof", "scale="): lambda dof, scale: (dof, scale)}
 
     def formula(self) -> sympy.Expr:
         x, dof, scale = self.args

@@ -11,7 +11,7 @@ from lark import Token, Tree
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from fgsym import limits
-from fgsym.errors import FgsymError, InputError, unknown
+from fgsym.errors import FgsymError, InputError, how_to_set, unknown
 from fgsym.formats.functions import CONSTANTS, FUNCTIONS, bounded, literal, raised
 from fgsym.formats.syntax import place_of
 from fgsym.forms.atoms import mentions
@@ -92,7 +92,7 @@ class Evaluator:
         value = self.scalar(node)
         if not value.is_Integer:
             unset = sorted(found.name for found in value.free_symbols if found.name in self._graph.parameters)
-            hint = f"; give '{unset[0]}' a value, as with --set {unset[0]}=3" if unset else ""
+            hint = f"; {how_to_set(unset[0])}" if unset else ""
             raise InputError(f"a whole number is needed, not {value}{hint}", place_of(node, self._file))
         return int(value)
 
@@ -126,7 +126,7 @@ class Evaluator:
             return self._counters[name] if name in self._counters else self._variable(graph.variables[name])
         if name in graph.parameters and not graph.parameters[name].is_sized:
             unset = min(found for size in graph.parameters[name].sizes for found in mentions(size))
-            raise InputError(f"the size of '{name}' is needed here; give '{unset}' a value, as with --set {unset}=3")
+            raise InputError(f"the size of '{name}' is needed here; {how_to_set(unset)}")
         if name in graph.settings or name in graph.parameters:
             return (graph.settings[name] if name in graph.settings else graph.parameters[name].entries)[()]
         if any(name in variable.states for variable in self._scope):

@@ -10,6 +10,7 @@ import sympy
 
 from fgsym import limits
 from fgsym.errors import InputError
+from fgsym.forms.atoms import within_reach
 from fgsym.model.factors import each
 
 _MOST_MATRIX_ROWS = 8
@@ -50,24 +51,12 @@ def _digits(number: sympy.Rational) -> float:
     return math.log10(max(abs(number.p), number.q))
 
 
-def _small(function: Callable[..., sympy.Expr], limit: int = limits.EXPONENT) -> Callable[..., sympy.Expr]:
-    """A function whose value is out of reach for large arguments."""
-
-    def guarded(*arguments: sympy.Expr) -> sympy.Expr:
-        for argument in arguments:
-            if argument.is_comparable:
-                limits.require_within(abs(argument), limit, f"the argument of {function.__name__}")
-        return function(*arguments)
-
-    return guarded
-
-
 def _exp(argument: sympy.Expr) -> sympy.Expr:
     # sympy turns exp(n*log(2)) into 2**n at once.
     for term in sympy.Add.make_args(argument):
         if term.has(sympy.log):
             limits.require_within(abs(term.as_coeff_Mul()[0]), limits.EXPONENT, "the exponent")
-    return _small(sympy.exp, limits.NUMBER_DIGITS)(argument)
+    return within_reach(sympy.exp, limits.NUMBER_DIGITS)(argument)
 
 
 def _mod(value: sympy.Expr, modulus: sympy.Expr) -> sympy.Expr:
@@ -109,16 +98,17 @@ _OF_ONE_NUMBER = {
     "log": sympy.log,
     "sqrt": sympy.sqrt,
     "abs": sympy.Abs,
-    "sinh": _small(sympy.sinh),
-    "cosh": _small(sympy.cosh),
-    "tanh": _small(sympy.tanh),
+    "sinh": within_reach(sympy.sinh),
+    "cosh": within_reach(sympy.cosh),
+    "tanh": within_reach(sympy.tanh),
     "atanh": sympy.atanh,
     "sin": sympy.sin,
     "cos": sympy.cos,
-    "gamma": _small(sympy.gamma),
-    "factorial": _small(sympy.factorial),
+    "gamma": within_reach(sympy.gamma),
+    "factorial": within_reach(sympy.factorial),
     "erf": sympy.erf,
     "atan": sympy.atan,
+    "acos": sympy.acos,
     "floor": sympy.floor,
     "ceil": sympy.ceiling,
     "Phi": lambda x: (1 + sympy.erf(x / sympy.sqrt(2))) / 2,
@@ -128,7 +118,7 @@ _OF_ONE_NUMBER = {
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
     **{name: (_entrywise(function), 1) for name, function in _OF_ONE_NUMBER.items()},
     "mod": (np.frompyfunc(_mod, 2, 1), 2),
-    "binomial": (np.frompyfunc(_small(sympy.binomial), 2, 1), 2),
+    "binomial": (np.frompyfunc(within_reach(sympy.binomial), 2, 1), 2),
     "min": (_extreme(sympy.Min), None),
     "max": (_extreme(sympy.Max), None),
     "sum": (lambda entries: sympy.Add(*np.ravel(entries)), 1),

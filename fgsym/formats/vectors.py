@@ -1,13 +1,12 @@
 """Expressions in which vectors and matrices stay whole, so that a derivation can print them so."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import sympy
 from lark import Token
 
-from fgsym.errors import InputError
+from fgsym.errors import InputError, how_to_set
 from fgsym.formats.expressions import Evaluator, Node, Value
 from fgsym.formats.functions import raised
 from fgsym.formats.syntax import place_of
@@ -54,7 +53,7 @@ class VectorEvaluator(Evaluator):
         if not isinstance(tensor := self.value(node), Tensor):
             return super().amount(node)
         if unset := sorted(name for size in tensor.shape for name in mentions(size)):
-            cause = f"this is {tensor.described()}, and its entries need its size; give '{unset[0]}' a value, as with --set {unset[0]}=3"
+            cause = f"the entries of {tensor.described()} are needed here; {how_to_set(unset[0])}"
             raise InputError(cause, place_of(node, self._file))
         return as_entries(explicit(self._graph, tensor.value), tuple(map(int, tensor.shape)))
 
@@ -103,8 +102,10 @@ class VectorEvaluator(Evaluator):
 
     def _term(self, first: Node, *rest: Node) -> Value:
         if self._has_tensor(first, *rest[1::2]):
-            steps = zip(rest[::2], map(self._tensor, rest[1::2]), strict=True)
-            if result := reduce(lambda left, step: left and _multiplied(left, *step), steps, self._tensor(first)):  # type: ignore[arg-type]
+            result: Tensor | None = self._tensor(first)
+            for operator, operand in zip(rest[::2], rest[1::2], strict=True):
+                result = result and _multiplied(result, operator, self._tensor(operand))
+            if result:
                 return result if result.shape else result.value
         return super()._term(first, *rest)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -10,10 +11,14 @@ import mpmath
 import sympy
 from sympy.core.function import AppliedUndef
 
+from fgsym import limits
 from fgsym.forms.form import Form, Over, power
 
 if TYPE_CHECKING:
     from fgsym.forms.ring import Ring
+
+
+_LONGEST_NUMBER = 10**12
 
 
 class Atom(sympy.Expr):
@@ -27,7 +32,7 @@ class Atom(sympy.Expr):
 
     @property
     def is_number(self) -> bool:
-        return not (self.free_symbols or self.has(AppliedUndef))
+        return not (mentions(self) or holds(self, AppliedUndef))
 
     def opened(self) -> sympy.Expr:
         """The same number in simpler terms."""
@@ -41,7 +46,10 @@ class Atom(sympy.Expr):
         return f"{type(self).__name__}({printer.stringify(self.args, ', ')})"
 
     def _eval_evalf(self, precision: int) -> Any:
-        return elementary(self)._eval_evalf(precision) if self.is_number else None
+        if not self.is_number:
+            return None
+        rounded = {x: x.evalf(precision // 3 + 10) for x in self.atoms(sympy.Rational) if is_long(x)}
+        return elementary(self.xreplace(rounded))._eval_evalf(precision)
 
 
 class Condition(Atom):
@@ -70,7 +78,7 @@ class Guarded(Atom):
 
 
 class Unsolved(Atom):
-    """An integral, or a sum over integers, with no closed form. Its arguments are the body, the variable and the ends."""
+    """An integral or a sum with no closed form. Its arguments are the body, the variable and the ends."""
 
     rank_in_print = 10
 
@@ -121,7 +129,7 @@ def quadrature(written: Unsolved) -> sympy.Expr | None:
 @lru_cache(maxsize=2**14)
 def elementary(expression: Any) -> Any:
     """An expression in sympy's own terms. A product with conditions has no value worked out where they fail."""
-    if not expression.has(Atom):
+    if not holds(expression, Atom):
         return expression
     if isinstance(expression, Atom) and not isinstance(expression, Condition):
         return elementary(expression.opened())
@@ -134,10 +142,19 @@ def elementary(expression: Any) -> Any:
 
 
 @lru_cache(maxsize=2**16)
+def holds(expression: Any, kind: type) -> bool:
+    return isinstance(expression, kind) or any(holds(part, kind) for part in expression.args)
+
+
+@lru_cache(maxsize=2**16)
 def mentions(item: Any) -> frozenset[str]:
     """The names that are free in an expression, a form or a base. An entry of an array mentions the array."""
-    if isinstance(item, sympy.Basic):
+    if isinstance(item, sympy.Symbol | sympy.MatrixSymbol):
+        return frozenset([item.name])
+    if isinstance(item, Unsolved | sympy.Integral | sympy.Sum):
         return frozenset(found.name for found in item.free_symbols if not isinstance(found, sympy.Indexed))
+    if isinstance(item, sympy.Basic):
+        return frozenset[str]().union(*map(mentions, item.args))
     names = frozenset[str]().union(*map(mentions, item.powers if isinstance(item, Form) else item.parts))
     return names - {item.variable.name} if isinstance(item, Over) else names
 
@@ -149,6 +166,7 @@ def holding(form: Form, names: frozenset[str] | set[str]) -> Form:
     )
 
 
+@lru_cache(maxsize=2**16)
 def length(expression: Any) -> int:
     """How many numbers and names it takes to write an expression."""
     if isinstance(expression, sympy.MatrixSymbol | sympy.Indexed | sympy.Identity) or not expression.args:
@@ -157,3 +175,24 @@ def length(expression: Any) -> int:
         return sum(map(length, expression)) if expression.free_symbols else 1
     is_power = expression.is_Pow and expression.exp.is_Rational
     return length(expression.base) if is_power else sum(map(length, expression.args))
+
+
+def is_long(value: Any) -> bool:
+    """Whether a value holds a number whose root it would be slow to simplify."""
+    return any(max(abs(x.p), x.q) > _LONGEST_NUMBER for x in value.atoms(sympy.Rational))
+
+
+def rationals(text: str) -> list[sympy.Rational]:
+    return list(map(sympy.Rational, text.split()))
+
+
+def within_reach(function: Callable[..., sympy.Expr], limit: int = limits.EXPONENT) -> Callable[..., sympy.Expr]:
+    """A function whose value is out of reach for large arguments."""
+
+    def guarded(*arguments: sympy.Expr) -> sympy.Expr:
+        for argument in arguments:
+            if argument.is_comparable:
+                limits.require_within(abs(argument), limit, f"the argument of {function.__name__}")
+        return function(*arguments)
+
+    return guarded

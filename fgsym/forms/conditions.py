@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from fgsym.forms.atoms import Condition, Unsolved
+from fgsym.forms.atoms import Condition, Unsolved, holds
 from fgsym.forms.form import ONE, ZERO, Form, number, power, product
 from fgsym.forms.ring import Ring
 from fgsym.forms.signs import above_zero, at_least_zero, is_nonzero
@@ -88,6 +88,8 @@ def settled(ring: Ring, value: Any) -> Any:
 
 def without_cases(ring: Ring, form: Form) -> Form:
     """The one formula that a form comes to in every case of its conditions, if it has few and there is one."""
+    if not any(holds(atom, Sign) for atom in form.atoms()):
+        return form
     written = ring.write(form)
     gaps: dict[sympy.Expr, list[tuple[Sign, int]]] = {}
     for test in sorted(written.atoms(Sign), key=str):

@@ -10,7 +10,7 @@ import sympy
 from fgsym import limits
 from fgsym.deadline import time_limit
 from fgsym.errors import LimitError
-from fgsym.forms.atoms import Atom, holding, length, mentions
+from fgsym.forms.atoms import Atom, holding, length, mentions, unsolved
 from fgsym.forms.export import free_symbols, to_sympy
 from fgsym.forms.form import ONE, Base, Compound, Form, Largest, Over, Sum, power, product
 from fgsym.forms.matrices import Covariance, Semidefinite, Value, definiteness, substituted, tidied
@@ -88,6 +88,10 @@ class Definitions:
         atoms = form.atoms()
         return atoms.union(*(atom.free_symbols for atom in atoms if atom.args)) if self.hidden else atoms
 
+    def is_open(self, form: Form) -> bool:
+        """Whether a form rests on an integral that has no closed form."""
+        return any(map(unsolved, [form, *self.used_by([form]).values()]))
+
     def value(self, name: Base) -> Value:
         """What a name stands for."""
         return self._written[name] if name in self._written else to_sympy(self.forms[name])
@@ -95,9 +99,10 @@ class Definitions:
     def unnamed(self, value: Value) -> Value:
         """A scalar or a matrix with every definition put in."""
         known: dict[str, Value] = {}
-        for name in self.used_by([power(value)]):
-            known[name.name] = tidied(self._ring, substituted(self.value(name), known))
-        return tidied(self._ring, substituted(value, known)) if known else value
+        with time_limit(limits.EXPANSION_SECONDS, "writing an answer in one piece"):
+            for name in self.used_by([power(value)]):
+                known[name.name] = tidied(self._ring, substituted(self.value(name), known))
+            return tidied(self._ring, substituted(value, known)) if known else value
 
     def logarithm(self, form: Form) -> float | None:
         """The logarithm of a form as a number, or None while it holds symbols."""
@@ -120,8 +125,12 @@ class Definitions:
         """The form in one piece, cancelled and factored."""
         try:
             with time_limit(limits.EXPANSION_SECONDS, "writing an answer in one piece"):
-                if self.hidden:
-                    form = self._ring.read(self.unnamed(to_sympy(form)))
+                if self.hidden and any(
+                    atom.args and self.used_by([power(atom)])
+                    for part in (form, *self.used_by([form]).values())
+                    for atom in part.atoms()
+                ):
+                    form = self._ring.read(self.unnamed(to_sympy(form)))  # polynomials cannot reach into an atom
                 for name, definition in self.used_by([form]).items():
                     if name not in self._flattened:
                         self._flattened[name] = self._opened(definition)
@@ -159,7 +168,7 @@ class Definitions:
         return f"{stem}{self._counts[stem]}"
 
     def name_value(self, value: Value, letters: str, rank: int = 0) -> Value:
-        """A name for a scalar or a matrix, unless it cannot have one. `rank` is its `definiteness`, if that is known."""
+        """A name for a scalar or a matrix, unless it cannot have one. `rank` is any known `definiteness`."""
         if (
             not self.hidden.isdisjoint(mentions(value))
             or not mentions(value)

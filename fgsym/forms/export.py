@@ -7,7 +7,7 @@ from functools import partial
 import sympy
 from sympy.printing.str import StrPrinter
 
-from fgsym.forms.atoms import Atom, elementary
+from fgsym.forms.atoms import Atom, elementary, holds
 from fgsym.forms.form import (
     ONE,
     Base,
@@ -128,6 +128,9 @@ class _AtomPrinter(StrPrinter):
     def _print_Exp1(self, _: sympy.Expr) -> str:  # noqa: N802
         return "exp(1)"  # E may be one of the user's names
 
+    def _print_Identity(self, matrix: sympy.Identity) -> str:  # noqa: N802
+        return f"Identity({self._print(matrix.rows)})"
+
     def _print_MatrixBase(self, matrix: sympy.MatrixBase) -> str:  # noqa: N802
         return f"Matrix({self._print(matrix.tolist())})"
 
@@ -145,7 +148,7 @@ def as_text(value: sympy.Expr) -> str:
 
 def to_text(form: Form) -> str:
     """The form in SymPy's syntax, with its terms and factors in the order of print."""
-    if any(atom.args and atom.has(Atom) for atom in form.atoms()):
+    if any(holds(atom, Atom) for atom in form.atoms()):
         return as_text(to_sympy(form))
     if form.coefficient == ONE.coefficient and list(form.powers.values()) == [1]:
         return _base_to_text(next(iter(form.powers)))

@@ -12,9 +12,11 @@ from typing import Any, TypeAlias
 import sympy
 from sympy import Identity, ImmutableMatrix, Inverse, MatAdd, MatMul, MatrixBase, MatrixSymbol, Transpose
 
+from fgsym import limits
 from fgsym.errors import InputError
-from fgsym.forms.atoms import Atom, Unsolved, length, mentions
+from fgsym.forms.atoms import Atom, Unsolved, length, mentions, within_reach
 from fgsym.forms.form import ONE, Form
+from fgsym.forms.polish import without_leading_minus
 from fgsym.forms.ring import Ring
 from fgsym.forms.signs import above_zero, at_least_zero
 
@@ -84,7 +86,7 @@ def _product(scalar: sympy.Expr, chain: list[Value]) -> Value:
 
 
 def times(*values: Value) -> Value:
-    scalar, chain = sympy.S.One, []
+    scalar, chain = sympy.S.One, list[Value]()
     for own, factors in map(as_product, map(sympy.S, values)):
         scalar *= own
         for factor in factors:
@@ -247,22 +249,39 @@ def _of_literal(ring: Ring, matrix: Value) -> int:
     return int(not matrix.free_symbols and bool(matrix.is_positive_semidefinite))
 
 
+def _identity(size: sympy.Expr) -> Value:
+    return collapsed(Identity(size))
+
+
+def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+    if exponent.is_Rational and base.atoms(sympy.Rational) - {0, 1, -1}:
+        limits.require_within(abs(exponent), limits.EXPONENT, "the exponent")
+    return base**exponent
+
+
+def _first_inverted(matrix: Value, *_: Value) -> Value:
+    return inverse(matrix)
+
+
 _BUILDERS: dict[type, Callable[..., Value]] = {
     MatMul: times,
     MatAdd: plus,
     Transpose: transposed,
-    Inverse: lambda matrix, *_: inverse(matrix),
+    Inverse: _first_inverted,
     Trace: trace,
     Determinant: determinant,
     sympy.Trace: trace,
     sympy.Determinant: determinant,
-    sympy.MatPow: lambda matrix, _: inverse(matrix),
-    sympy.ZeroMatrix: lambda *_: sympy.S.Zero,
-    Identity: lambda size: collapsed(Identity(size)),
+    sympy.MatPow: _first_inverted,
+    Identity: _identity,
+    sympy.Pow: _power,
+    **{function: within_reach(function) for function in (sympy.gamma, sympy.factorial, sympy.binomial)},
 }
 
 
 def rebuilt(value: Value, change: Callable[[Value], Value]) -> Value:
+    if isinstance(value, sympy.ZeroMatrix):
+        return sympy.S.Zero
     if isinstance(value, MatrixBase):
         return collapsed(value.applyfunc(change))
     return _BUILDERS.get(type(value), value.func)(*map(change, value.args))
@@ -299,7 +318,7 @@ def tidied(ring: Ring, value: Value) -> Value:
     if is_matrix(value):
         return value if isinstance(value, MatrixSymbol | Identity) else rebuilt(value, lambda part: tidied(ring, part))
     if value not in ring.tidied:
-        whole = ring.write(form := ring.divide(ring.read(value), ONE))
+        whole = ring.write(form := without_leading_minus(ring.divide(ring.read(value), ONE)))
         if len(form.powers) == 1 and whole.is_Mul:
             whole = sympy.Mul(*whole.args)  # a number is multiplied into a sum
         options = [whole]

@@ -104,6 +104,8 @@ def _bounds(ring: Ring, base: Base) -> Bounds:
 def _sign_of_sum(ring: Ring, base: Sum) -> int:
     if all(is_nonnegative(ring, part) for part in base.parts):
         return 1
+    if side := next((side for side in (1, -1) if _least_is_nonnegative(ring, base, side)), 0):
+        return side
     if all(atom.is_number for atom in base.atoms):
         value = to_sympy(power(base))
         return 1 if value.is_nonnegative else -1 if value.is_nonpositive else int(bool(value.equals(0)))
@@ -123,6 +125,19 @@ def _sign_of_sum(ring: Ring, base: Sum) -> int:
             if len(signs := {1 if coefficient > 0 else -1 for coefficient in raised.coeffs()}) < 2:
                 return sum(signs) or 1
     return 0
+
+
+def _least_is_nonnegative(ring: Ring, base: Sum, side: int) -> bool:
+    """For a linear sum, or its negative, by taking each atom at the worse of its bounds."""
+    least = Fraction(0)
+    for part in base.parts:
+        k = side * Fraction(int(part.coefficient.p), int(part.coefficient.q))
+        [(atom, exponent)] = part.powers.items() if len(part.powers) == 1 else [(None, 0)]
+        end = Fraction(1) if part.is_number else _bounds(ring, atom)[k < 0] if exponent == 1 else None
+        if end is None:
+            return False
+        least += k * end
+    return least >= 0
 
 
 def _derived_bounds(ring: Ring, atom: sympy.Expr) -> Bounds:

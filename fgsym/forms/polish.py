@@ -37,7 +37,7 @@ _MOST_TERMS = 64
 @lru_cache(maxsize=2**12)
 def polished(form: Form) -> Form:
     """An equal form, for showing. It is not meant for further algebra."""
-    return _without_leading_minus(_shortest(form))
+    return without_leading_minus(_shortest(form))
 
 
 def length(form: Form) -> float:
@@ -182,7 +182,7 @@ def _with_tanh(form: Form) -> Form:
     return form
 
 
-def _without_leading_minus(form: Form) -> Form:
+def without_leading_minus(form: Form) -> Form:
     """The form with `-(1 - a)` as `a - 1`."""
     for base, k in form.powers.items():
         if form.coefficient < 0 and isinstance(base, Sum) and k % 2 and any(p.coefficient < 0 for p in base.parts):

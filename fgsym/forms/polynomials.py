@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import sympy
 from flint import fmpq_mpoly_ctx
 
+from fgsym.forms.atoms import Atom, holds, mentions
 from fgsym.forms.form import Base, Compound, Exponent, Form, Sum
 
 Polynomial: TypeAlias = Any
@@ -105,8 +106,8 @@ def reading_order(base: Base) -> tuple[int, list[str | int]]:
     """A sort key that puts constants first, `x2` before `x10`, and sums last."""
     if isinstance(base, Compound):
         return 5 + (not isinstance(base, Sum)), []
-    if hasattr(base, "rank_in_print"):
-        rank, text = base.rank_in_print, str(base)
+    if base.args and holds(base, Atom):  # too slow to print
+        rank, text = getattr(base, "rank_in_print", 4 if is_exponential(base) else 2), str(sorted(mentions(base)))
     elif isinstance(base, sympy.Symbol):
         rank, text = 1, base.name
     elif base.is_Pow and base.exp.free_symbols:  # p**y comes just before (1 - p)**(1 - y)

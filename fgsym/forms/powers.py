@@ -130,7 +130,7 @@ def _with_shifted_gammas(ring: Ring, form: Form) -> Form:
                 ours, theirs = form.powers.get(base, 0), form.powers.get(other, 0)
                 if ours * theirs < 0 and constant - lower <= _LONGEST_SHIFT:
                     rising = product(ring.read(rest + lower + k) for k in range(constant - lower))
-                    count = int(min(abs(ours), abs(theirs)) * (1 if ours > 0 else -1))
+                    count = min(abs(int(ours)), abs(int(theirs))) * (1 if ours > 0 else -1)
                     form *= (rising * power(other) / power(base)) ** count
     return form
 
@@ -140,7 +140,7 @@ def finite(ring: Ring, expression: sympy.Expr) -> Form:
     if expression.is_number and (
         expression.has(sympy.nan, sympy.zoo, sympy.oo) or expression.is_extended_real is False
     ):
-        raise InputError(f"a factor comes to {expression} at the values that are given or fixed")
+        raise InputError("a factor is infinite or has no real value at the values that are given or fixed")
     return ring.read(expression)
 
 

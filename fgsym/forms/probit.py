@@ -55,6 +55,9 @@ class Mills(Atom):
     def mass(self) -> sympy.Expr:
         return Mass(-self.args[0], self.args[1]) if self.args[1:] else Phi(self.args[0])
 
+    def as_form(self, ring: Ring) -> Form:
+        return ring.read(self.opened()) if self.args == (0,) else power(self)
+
     def opened(self) -> sympy.Expr:
         return sympy.exp(-(self.args[0] ** 2) / 2) / (sympy.sqrt(2 * sympy.pi) * self.mass())
 

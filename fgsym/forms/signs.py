@@ -69,7 +69,7 @@ def _sign_of_quadratic(ring: Ring, base: Sum) -> int:
 
 
 def _beyond_facts(ring: Ring, form: Form) -> list[tuple[Form, bool]]:
-    """What is left of a sum once a multiple of each fact that shares its atoms is taken away, and whether that fact is strict."""
+    """What is left of a sum less a multiple of each fact in its atoms, and whether that fact is strict."""
     if not ring.facts or not any(isinstance(base, Sum) for base in form.powers):
         return []
     atoms, own = form.atoms(), _coefficients(form)

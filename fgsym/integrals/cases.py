@@ -14,6 +14,7 @@ from fgsym.forms.conditions import IsZero, NotNegative, NotZero, Positive, Sign,
 from fgsym.forms.degrees import DegreeError, affine
 from fgsym.forms.form import ONE, ZERO, Base, Form, Largest, Sum, power, product
 from fgsym.forms.matrices import Trace, tidied
+from fgsym.forms.polynomials import TooLargeError
 from fgsym.forms.probit import Mass, Phi, with_phi
 from fgsym.forms.ring import Ring
 from fgsym.forms.signs import above_zero
@@ -33,7 +34,8 @@ class Stretch(NamedTuple):
 def terms(work: Work, form: Form, space: Space) -> list[Form]:
     """Products whose sum, or under max-sum whose largest, is the form. Each density's support is a factor too."""
     ring, varying = work.ring, holding(form, {space.name})
-    pending, done, count = [form / varying * with_phi(ring, varying, always=True)], [], 0
+    pending, count = [form / varying * with_phi(ring, varying, always=True)], 0
+    done: list[Form] = []
     while pending:
         limits.require_within(count := count + 1, limits.MIXTURE_TERMS, f"the number of cases of '{space.name}'")
         term = pruned(ring, pending.pop())
@@ -81,11 +83,8 @@ def _alternatives(work: Work, base: Base, k: Any, space: Space) -> list[Form] | 
     if isinstance(base, sympy.erf):
         return [ring.read(2 * Phi(sympy.sqrt(2) * base.args[0]) - 1) ** k]
     expression = ring.write(power(base))
-    inside = (
-        part
-        for part in _parts(expression)
-        if isinstance(part, (*_CHOICES, Sign)) and part != base or part == base and isinstance(part, _CHOICES)
-    )
+    kinds = _CHOICES if isinstance(base, Sign) else (*_CHOICES, Sign)
+    inside = (part for part in _parts(expression) if isinstance(part, kinds))
     if (choice := next((part for part in inside if name in mentions(part)), None)) is None:
         return None
     options = ((ring.read(test), value) for test, value in _branches(choice))
@@ -144,18 +143,18 @@ def _simpler_condition(ring: Ring, test: Sign, space: Space) -> list[Form] | Non
             return None
         sides = [ring.read(Positive(side * slope) * kind(side * (space.symbol + offset / slope))) for side in (1, -1)]
         return [*sides, ring.read(IsZero(slope) * kind(offset))]
+    if any(isinstance(base, Sum) and _is_polynomial(base, space.name) for base in holding(form, {space.name}).powers):
+        with suppress(TooLargeError):
+            form = ring.factored(form, {})
     varying = holding(form, {space.name}).powers
-    if len(varying) == 1 and list(varying.values()) == [1] and isinstance(*varying, Sum):
-        factored = ring.factored(form, {}) if _is_polynomial(*varying, space.name) else form
-        form, varying = factored, holding(factored, {space.name}).powers
-    if not varying or sum(abs(k) for k in varying.values()) == 1 and min(varying.values()) > 0:
+    if not varying or list(varying.values()) == [1]:
         return None
     # A product is positive where its factors have the same sign.
     base, k = next(iter(varying.items()))
     if k.denominator != 1:
         return None
     first, rest = ring.write(power(base)), ring.write(form / power(base, k))
-    sides = [ring.read(Positive(side * first) * kind(side ** abs(k) * rest)) for side in (1, -1)]
+    sides = [ring.read(Positive(side * first) * kind((side if k % 2 else 1) * rest)) for side in (1, -1)]
     return sides + [ring.read(IsZero(first))] * (kind is NotNegative and k > 0)
 
 

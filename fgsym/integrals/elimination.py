@@ -9,7 +9,7 @@ from fgsym.errors import LimitError
 from fgsym.families.normal import Point
 from fgsym.families.spaces import Space
 from fgsym.forms.atoms import holding
-from fgsym.forms.conditions import Positive, settled
+from fgsym.forms.conditions import Positive, between, settled
 from fgsym.forms.degrees import DegreeError
 from fgsym.forms.export import to_text
 from fgsym.forms.form import ONE, Form
@@ -29,9 +29,10 @@ def integral(work: Work, form: Form, space: Space) -> Form:
 
 def mass(work: Work, part: Piece | Stretch, space: Space) -> Form:
     if isinstance(part, Stretch):
-        if (values := _every_value(part, space)) is not None:
-            return work.total(at(work, part.term, space, value) for value in values)
-        if not holding(part.term, {space.name}).powers:  # only a stretch with no end is left flat
+        if (values := _every_value(work, part, space)) is not None:
+            return work.total(term for term, _ in values)
+        is_endless = space.shape or part.low.is_infinite or part.high.is_infinite
+        if is_endless and not holding(part.term, {space.name}).powers:
             work.require([Positive(0)], space)
         return general.integral(work, part, space)
     work.require(part.conditions, space, part.weight)
@@ -45,12 +46,17 @@ def mass(work: Work, part: Piece | Stretch, space: Space) -> Form:
     return combined(work.ring, work.ring.divide(part.weight * work.read(mean), ONE))
 
 
-def _every_value(stretch: Stretch, space: Space) -> list[sympy.Expr] | None:
-    count = stretch.high - stretch.low + 1
-    if space.kind != "integers" or not count.is_Integer:
+def _every_value(work: Work, stretch: Stretch, space: Space) -> list[tuple[Form, Value]] | None:
+    """A term at each of some integers, if those are known to be few."""
+    term, low, high = stretch
+    lows, highs = (end.args if isinstance(end, sympy.Max | sympy.Min) else [end] for end in (low, high))
+    spans = [(last - first + 1, first) for first in lows for last in highs if (last - first).is_Integer]
+    if space.kind != "integers" or not spans:
         return None
+    count, first = min(spans, key=lambda span: span[0])
     limits.require_within(count, limits.MIXTURE_TERMS, f"the number of values of '{space.name}'")
-    return [stretch.low + k for k in range(count)]
+    inside = term * work.ring.read(sympy.Mul(*(between(a, space.symbol, b) for a in lows for b in highs)))
+    return [(at(work, inside, space, first + k), first + k) for k in range(count)]
 
 
 def peaks(work: Work, form: Form, space: Space) -> Iterator[tuple[Form, Value]]:
@@ -65,10 +71,10 @@ def peaks(work: Work, form: Form, space: Space) -> Iterator[tuple[Form, Value]]:
             yield peak
         else:
             stretch = part if isinstance(part, Stretch) else part.as_stretch(work, space)
-            if (values := _every_value(stretch, space)) is None:
+            if (values := _every_value(work, stretch, space)) is None:
                 body = to_text(holding(stretch.term, {space.name}))
                 raise LimitError(f"no closed form was found for the maximum over '{space.name}' of {body}")
-            yield from ((at(work, stretch.term, space, value), value) for value in values)
+            yield from values
 
 
 def _peak(work: Work, piece: Piece, space: Space) -> tuple[Form, Value] | None:

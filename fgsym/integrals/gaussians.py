@@ -14,7 +14,7 @@ import sympy
 
 from fgsym.families.normal import Normal, Point, positive
 from fgsym.families.spaces import Space
-from fgsym.forms.atoms import holding, length, mentions
+from fgsym.forms.atoms import holding, is_long, length, mentions
 from fgsym.forms.degrees import DegreeError, affine, quadratic
 from fgsym.forms.export import joint_exponent
 from fgsym.forms.form import ONE, Form, power, product
@@ -91,7 +91,9 @@ class Gaussians:
             with suppress(DegreeError):
                 sides = ((r, [substituted(side, values) for side in (r.subject, r.mean)]) for r in self._readings)
                 self._readings = [
-                    replace(self._reading(*own, r.variance), is_own=r.is_own) if r.variance != 0 and not r.is_own else r
+                    replace(self._reading(own[0], own[1], r.variance), is_own=r.is_own)
+                    if r.variance != 0 and not r.is_own
+                    else r
                     for r, own in sides
                 ]
 
@@ -208,7 +210,9 @@ class Gaussians:
             if is_short or is_inner or noise == 0 or work.named(gain, _GAINS) == gain:
                 work.cite("the product of two Gaussians")
                 return evidence, moments
-        gain = work.named(gain, _GAINS)
+        factor, chain = as_product(gain)
+        gain = factor if all(isinstance(matrix, sympy.Identity) for matrix in chain) else gain
+        gain = work.named(gain, _GAINS) if gain.is_Matrix or not variance.is_Matrix else gain
         work.cite("the Kalman update")
         kept = work.tidied(minus(1, times(gain, slope)))
         shrunk = work.tidied(times(kept, variance), rank)
@@ -236,7 +240,7 @@ class Gaussians:
     def _at(self, readings: list[Reading], exponent: sympy.Expr, point: Value) -> Form:
         work, values = self._work, {self._x.name: point}
         densities = [Normal(*(substituted(side, values) for side in (r.subject, r.mean)), r.variance) for r in readings]
-        are_plain = not any(mentions(side) for density in densities for side in density.args[:2])
+        are_plain = not any(mentions(side) or is_long(density) for density in densities for side in density.args[:2])
         factors = (work.read(density.formula() if are_plain else density) for density in densities)
         return product(factors) * work.ring.exponential(work.ring.read(substituted(exponent, values)))
 
@@ -252,6 +256,8 @@ class Gaussians:
         return self._at(readings, exponent, mean) * self._width(variance), Moments(mean, variance)
 
     def _width(self, variance: Value) -> Form:
+        if is_long(variance):
+            return self._work.read(1 / Normal(0, 0, variance))
         return self._work.read(sympy.sqrt(determinant(times(2 * sympy.pi, variance))))
 
     def _tilted(
@@ -284,7 +290,8 @@ class Gaussians:
             + (sandwich(transposed(shift), spread) - sandwich(transposed(mean), outer)) / 2
         )
         volume = work.tidied(determinant(growth), 2)
-        scale = self._at(readings, exponent, _ZERO) * work.read(sympy.exp(gained) / sympy.sqrt(volume))
+        root = sympy.sqrt(2 * sympy.pi) * Normal(0, 0, volume) if is_long(volume) else 1 / sympy.sqrt(volume)
+        scale = self._at(readings, exponent, _ZERO) * work.read(sympy.exp(gained) * root)
         return scale, Moments(work.tidied(centre), spread)
 
 

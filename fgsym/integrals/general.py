@@ -7,21 +7,22 @@ from contextlib import suppress
 from itertools import combinations
 
 import sympy
+from sympy.core.function import AppliedUndef
 
 from fgsym import limits
 from fgsym.deadline import time_limit
 from fgsym.errors import LimitError
 from fgsym.families.normal import Point
 from fgsym.families.spaces import Space
-from fgsym.forms.atoms import Unsolved, elementary, holding, quadrature
-from fgsym.forms.conditions import NotNegative, Positive
+from fgsym.forms.atoms import Unsolved, elementary, holding, mentions, quadrature, rationals
+from fgsym.forms.conditions import NotNegative, Positive, Sign
 from fgsym.forms.form import Form, power
 from fgsym.forms.powers import combined
 from fgsym.forms.ring import Ring
 from fgsym.integrals.cases import Stretch
 from fgsym.integrals.work import DivergenceError, Work
 
-_VALUES = [sympy.Rational(text) for text in "1/3 3/4 2/7 1 2 3 5/2 7 -1/2 -1 -2 -7/3 1/10 9/10".split()]
+_VALUES = rationals("1/3 3/4 2/7 1 2 3 5/2 7 -1/2 -1 -2 -7/3 1/10 9/10")
 _RANDOM_POINTS, _MOST_SPECIAL_POINTS = 5, 16
 _TOLERANCE = 1e-8
 # What an answer may hold: anything else could be neither printed nor turned into code.
@@ -37,22 +38,29 @@ def integral(work: Work, stretch: Stretch, space: Space) -> Form:
     written = Unsolved(work.ring.write(varying), space.symbol, stretch.low, stretch.high)
     if not work.may_search:
         return stretch.term / varying * power(written)
-    if written not in work.attempts:
-        work.attempts[written], start = power(written), time.monotonic()
-        is_plain = not written.args[0].has(Unsolved, Point, sympy.MatrixSymbol, sympy.core.function.AppliedUndef)
+    # The answer has to be right only where the conditions of the term hold, and a density only almost everywhere.
+    guards = [base for base in stretch.term.powers if isinstance(base, Sign) and space.name not in mentions(base)]
+    is_seldom_zero = (any(x.name in work.hidden and not x.is_integer for x in test.free_symbols) for test in guards)
+    tests = [
+        Positive(*test.args) if seldom and type(test) is NotNegative else test
+        for test, seldom in zip(guards, is_seldom_zero, strict=True)
+    ]
+    if (key := (written, *tests)) not in work.attempts:
+        work.attempts[key], start = power(written), time.monotonic()
+        is_plain = not written.args[0].has(Unsolved, Point, sympy.MatrixSymbol, AppliedUndef)
         if is_plain and not space.shape and work.seconds < limits.ALL_INTEGRALS_SECONDS:
             with suppress(LimitError), time_limit(limits.INTEGRAL_SECONDS):
-                work.attempts[written] = _attempt(work, written, space) or power(written)
+                work.attempts[key] = _attempt(work, written, space, tests) or power(written)
         work.seconds += time.monotonic() - start
-    if not work.attempts[written].atoms() & {written}:
+    if work.attempts[key] != power(written):
         work.cite("general integration, confirmed by quadrature")
-    return stretch.term / varying * work.attempts[written]
+    return stretch.term / varying * work.attempts[key]
 
 
-def _attempt(work: Work, written: Unsolved, space: Space) -> Form | None:
+def _attempt(work: Work, written: Unsolved, space: Space, guards: list[Sign]) -> Form | None:
     known = work.definitions.unnamed(written) if work.definitions else written
-    body, x, low, high = elementary(known.args[0]), *known.args[1:]
-    points = list(_points(work.ring, known))
+    body, x, low, high = map(elementary, known.args)
+    points = list(_points(work.ring, known, guards))
     if not points:
         return None
     try:
@@ -80,7 +88,7 @@ def _agrees(closed: sympy.Expr, written: sympy.Expr) -> bool:
     return bool(value.is_real and expected is not None and abs(value - expected) <= _TOLERANCE * abs(expected) + 1e-30)
 
 
-def _points(ring: Ring, written: Unsolved) -> Iterator[Values]:
+def _points(ring: Ring, written: Unsolved, guards: list[Sign]) -> Iterator[Values]:
     """Values for the other symbols: some at random, and then some at which formulas tend to give 0/0."""
     entries = {found for found in written.free_symbols if isinstance(found, sympy.Indexed)}
     symbols = sorted(written.free_symbols - {found.base.label for found in entries}, key=str)
@@ -89,7 +97,7 @@ def _points(ring: Ring, written: Unsolved) -> Iterator[Values]:
         return
     rng, (_, _, low, high) = random.Random(0), written.args
     tests = [(Positive if strict else NotNegative)(ring.write(fact)) for fact, strict in ring.facts.items()]
-    tests += [Positive(high - low)] * bool(low.is_finite and high.is_finite)
+    tests += [*guards] + [Positive(high - low)] * bool(low.is_finite and high.is_finite)
 
     def draw(fixed: Values) -> Iterator[Values]:
         for _ in range(50):
@@ -103,7 +111,7 @@ def _points(ring: Ring, written: Unsolved) -> Iterator[Values]:
     ]
     for first, second in combinations(symbols, 2):
         special += [{first: x, second: x} for x in options[first] if x in options[second]][-1:]
-    for fixed in [{}] * (_RANDOM_POINTS if symbols else 1) + special[:_MOST_SPECIAL_POINTS]:
+    for fixed in [Values()] * (_RANDOM_POINTS if symbols else 1) + special[:_MOST_SPECIAL_POINTS]:
         yield from draw({symbol: sympy.S(x) for symbol, x in fixed.items()})
 
 

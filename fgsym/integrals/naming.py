@@ -101,6 +101,14 @@ def in_cells(work: Work, parts: list[Piece | Stretch], space: Space) -> Form | N
     return power(sympy.Piecewise(*outside, *pairs, (last, True)))
 
 
+def with_one_gaussian(work: Work, form: Form, space: Space) -> Form:
+    """A product with its Gaussian factors in one variable as one, if it has several."""
+    gaussians = Gaussians(work, form, space)
+    if space.kind not in Normal.kinds or gaussians.count < 2 or not (merged := gaussians.merged()) or not merged[1]:
+        return form
+    return gaussians.rest * merged[0] * work.ring.read(Normal(space.value, *merged[1]))
+
+
 def recognised(work: Work, form: Form, spaces: list[Space]) -> Form:
     """A factor with the exponential of a quadratic as Gaussians, in the first variables for which that is one."""
     for space in spaces:

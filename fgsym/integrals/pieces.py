@@ -33,7 +33,7 @@ _ZERO, _ONE = sympy.S.Zero, sympy.S.One
 
 @dataclass(frozen=True)
 class Piece:
-    """`weight × polynomial(u) × density(u)`, where the variable is `shift + scale u` and `u` is the density's subject."""
+    """`weight × polynomial(u) × density(u)`, in the density's subject `u`. The variable is `shift + scale u`."""
 
     weight: Form
     density: Density
@@ -71,14 +71,17 @@ class Piece:
 
 
 def pieces(work: Work, form: Form, space: Space, only_total: bool = False) -> Iterator[Piece | Stretch]:
-    """The parts of a function. One that no family fits comes as it is. With `only_total`, a piece's mass is all that counts."""
+    """The parts of a function. One that no family fits comes as it is.
+
+    With `only_total`, the mass of a piece is all that has to be right.
+    """
     for term in terms(work, form, space):
         if (roots := sifted(work, term, space)) is not None:
             yield from (Piece(weight, Point(space.value, value)) for value, weight in roots if weight)
         elif own := _named_already(term, space):
             yield own
         elif (stretch := stretch_of(work, term, space)).term:
-            yield from _resolved(work, stretch, space, only_total)
+            yield from resolved(work, stretch, space, only_total)
 
 
 def _named_already(term: Form, space: Space) -> Piece | None:
@@ -91,7 +94,7 @@ def _named_already(term: Form, space: Space) -> Piece | None:
     return Piece(term / varying, base) if space.shape or base.ends() == (space.low, space.high) else None
 
 
-def _resolved(work: Work, stretch: Stretch, space: Space, only_total: bool) -> Iterator[Piece | Stretch]:
+def resolved(work: Work, stretch: Stretch, space: Space, only_total: bool) -> Iterator[Piece | Stretch]:
     ring, term = work.ring, stretch.term
     named = {
         b: int(k)
@@ -119,7 +122,7 @@ def _resolved(work: Work, stretch: Stretch, space: Space, only_total: bool) -> I
     ):
         yield replace(piece, weight=piece.weight * guard, source=stretch._replace(term=stretch.term * guard))
         level = stretch.term * ring.read(sympy.exp(rate * (space.value - piece.shift) / piece.scale) * IsZero(rate))
-        yield from _resolved(work, stretch._replace(term=level), space, only_total)
+        yield from resolved(work, stretch._replace(term=level), space, only_total)
     else:
         yield piece
 
@@ -180,11 +183,15 @@ def _of_a_family(work: Work, stretch: Stretch, space: Space) -> Piece | None:
                 density = match[0].func(u, *map(work.tidied, match[0].args[1:]))
                 strict = (test for test in density.conditions() if not isinstance(test, NotNegative))
                 piece = Piece(ONE, density, polynomial, shift, scale, stretch, (*own.needs, *strict))
-                if all(work.decided(test, stretch.term) == ONE for test in piece.conditions):
-                    width = work.read(scale) if support == "unit" else ONE
-                    weight = stretch.term / varying * gathered(work.ring, kernel.constant) * work.read(match[1]) * width
-                    return replace(piece, weight=combined(work.ring, weight))
-                found.append(replace(piece, weight=stretch.term / varying))
+                verdicts = [work.decided(test, stretch.term) for test in piece.conditions]
+                weight = stretch.term / varying
+                if all(verdicts):
+                    weight *= gathered(work.ring, kernel.constant) * work.read(
+                        match[1] * (scale if support == "unit" else 1)
+                    )
+                found.append(replace(piece, weight=combined(work.ring, weight)))
+                if set(verdicts) <= {ONE}:
+                    return found[-1]
     return found[0] if found else None
 
 

@@ -1,6 +1,8 @@
 """The marginal of a variable with an infinite domain: its density, its family and its moments."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sympy
 
@@ -18,8 +20,8 @@ from fgsym.integrals.cases import Stretch
 from fgsym.integrals.elimination import mass
 from fgsym.integrals.gaussians import MEANS
 from fgsym.integrals.naming import in_cells, is_share
-from fgsym.integrals.pieces import Piece, pieces
-from fgsym.integrals.work import Work
+from fgsym.integrals.pieces import Piece, pieces, resolved
+from fgsym.integrals.work import DivergenceError, Work
 
 _LONGEST_WEIGHT = 3
 
@@ -136,9 +138,18 @@ def _moments(work: Work, weights: list[sympy.Expr], known: list[Piece]) -> tuple
                 plus(own, sandwich(minus(centre, mean), 1)) for own, centre in zip(variances, means, strict=True)
             ]
         variance = _weighed(work, weights, variances)
-    if guards[1] is not sympy.true:
-        variance = sympy.Piecewise((variance, guards[1]), (sympy.oo, guards[0]), (sympy.nan, True))
-    return mean if guards[0] is sympy.true else sympy.Piecewise((mean, guards[0]), (no_mean, True)), variance
+    return _where(guards[0], mean, (no_mean, True)), _where(
+        guards[1], variance, (sympy.oo, guards[0]), (sympy.nan, True)
+    )
+
+
+def _where(guard: sympy.Expr, value: Value, *otherwise: tuple[sympy.Expr, Any]) -> Value:
+    """A moment where it is finite. A matrix that is not gets undefined entries."""
+    if guard is sympy.true:
+        return value
+    if value.is_Matrix:
+        return times(sympy.Piecewise((1, guard), (sympy.nan, True)), value)
+    return sympy.Piecewise((value, guard), *otherwise)
 
 
 def _weighed(work: Work, weights: list[sympy.Expr], values: list[Value]) -> Value:
@@ -152,7 +163,7 @@ def _guard(work: Work, conditions: list[sympy.Expr]) -> sympy.Expr:
 
 def _polished(work: Work, value: Value) -> Value:
     """A moment, with names for any ratio φ/Φ and for its argument."""
-    names = {}
+    names: dict[Value, Value] = {}
     for ratio in sorted(value.atoms(Mills), key=str):
         margins = [work.named(work.ring.write(work.read(argument)), "tz") for argument in ratio.args]
         names |= {side * old: side * new for old, new in zip(ratio.args, margins, strict=True) for side in (1, -1)}
@@ -166,21 +177,29 @@ def _by_integrals(work: Work, belief: Form, total: Form, parts: list[Piece | Str
         total = min(
             total, work.total(mass(work, part, space) for part in parts), key=lambda form: length(work.ring.write(form))
         )
-    is_open = any(map(unsolved, [total, *(work.definitions.used_by([total]).values() if work.definitions else ())]))
+    is_open = work.definitions.is_open(total) if work.definitions else bool(unsolved(total))
     cells = in_cells(work, parts, space) if len(parts) > 1 else None
     density = _cells_over(work, cells, total) if cells else _over(work, belief, total)
 
     def expected(factor: sympy.Expr) -> sympy.Expr:
         with work.searching(not is_open):  # where Z has no closed form, no time is spent on the moments
-            found = [mass(work, _times(work, part, factor, space), space) for part in parts]
+            found = [mass(work, own, space) for part in parts for own in _times(work, part, factor, space)]
         return work.ring.write(without_cases(work.ring, _over(work, work.total(found), total)))
 
     if not space.shape:
-        mean = work.short(expected(space.value), MEANS)
-        return Summary(density, mean, work.tidied(expected(space.value**2) - mean**2))
-    if not space.size.is_Integer or space.kind == "covariances":
+        mean = variance = sympy.nan
+        try:
+            mean = work.short(expected(space.value), MEANS)
+            variance = work.tidied(expected(space.value**2) - mean**2)
+        except DivergenceError as error:
+            if not error.is_certain:
+                raise
+            variance = sympy.nan if mean is sympy.nan else sympy.oo
+            mean = sympy.oo if mean is sympy.nan and space.low.is_finite else mean
+        return Summary(density, mean, variance)
+    if not space.is_known or space.kind == "covariances":
         raise LimitError(f"no closed form was found for the moments of '{space.name}'")
-    entries = [component(space.symbol, k) for k in range(space.size)]
+    entries = [component(space.symbol, k) for k in range(space.shape[0])]
     means = [work.short(expected(entry), MEANS) for entry in entries]
     variance = sympy.ImmutableMatrix(
         len(means), len(means), lambda j, k: expected(entries[j] * entries[k]) - means[j] * means[k]
@@ -188,10 +207,9 @@ def _by_integrals(work: Work, belief: Form, total: Form, parts: list[Piece | Str
     return Summary(density, work.tidied(sympy.ImmutableMatrix(means)), work.tidied(variance))
 
 
-def _times(work: Work, part: Piece | Stretch, factor: sympy.Expr, space: Space) -> Piece | Stretch:
+def _times(work: Work, part: Piece | Stretch, factor: sympy.Expr, space: Space) -> Iterable[Piece | Stretch]:
     if isinstance(part, Stretch):
-        return part._replace(term=part.term * work.ring.read(factor))
+        return resolved(work, part._replace(term=part.term * work.ring.read(factor)), space, only_total=True)
     moved = factor if space.shape else substituted(factor, {space.name: part.variable(part.density.subject)})
-    return replace(
-        part, polynomial=part.polynomial * moved, source=part.source and _times(work, part.source, factor, space)
-    )
+    source = part.source and part.source._replace(term=part.source.term * work.ring.read(factor))
+    return [replace(part, polynomial=part.polynomial * moved, source=source)]

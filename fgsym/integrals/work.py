@@ -1,12 +1,14 @@
 """What the rules share in one derivation: the ring, the named parts, and the identities that have been used."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from textwrap import shorten
 
 import sympy
 
-from fgsym.errors import InputError
+from fgsym import limits
+from fgsym.deadline import time_limit
+from fgsym.errors import InputError, LimitError
 from fgsym.families.spaces import Space
 from fgsym.forms.atoms import Guarded, holding, length
 from fgsym.forms.conditions import NotNegative, Positive, Sign, without_cases
@@ -14,6 +16,7 @@ from fgsym.forms.definitions import Definitions
 from fgsym.forms.export import to_text
 from fgsym.forms.form import ONE, Base, Exponent, Form, common_factor, power, written_sum
 from fgsym.forms.matrices import Value, tidied
+from fgsym.forms.polish import polished
 from fgsym.forms.powers import combined, shared_gammas
 from fgsym.forms.probit import Mass, Mills
 from fgsym.forms.ring import Ring
@@ -24,11 +27,15 @@ _LONGEST_PARAMETER, _LONGEST_WITH_NAMES = 9, 3
 
 
 class DivergenceError(InputError):
-    """An integral or a maximum is infinite for some values of the parameters."""
+    """An integral or a maximum is infinite for some values of the parameters, or if it `is_certain` for all."""
+
+    def __init__(self, cause: str, is_certain: bool = True) -> None:
+        super().__init__(cause)
+        self.is_certain = is_certain
 
 
 class Work:
-    """`hidden` names the variables that may yet be integrated, parents first. With no `definitions`, nothing gets a name."""
+    """`hidden` names the variables that may yet be integrated, parents first. Parts are named in any `definitions`."""
 
     def __init__(
         self, ring: Ring, hidden: Iterable[str], definitions: Definitions | None = None, maximise: bool = False
@@ -37,7 +44,7 @@ class Work:
         self.ring, self.hidden, self.definitions, self.maximise = ring, frozenset(self.order), definitions, maximise
         self.identities: dict[str, None] = {}
         # What general integration gave for each integral, and the time that it has taken.
-        self.attempts: dict[sympy.Expr, Form] = {}
+        self.attempts: dict[object, Form] = {}
         self.seconds, self.may_search = 0.0, True
 
     @contextmanager
@@ -74,7 +81,7 @@ class Work:
         return self.named(value, letters, rank) if length(value) > longest else value
 
     def decided(self, condition: sympy.Expr, term: Form = ONE) -> Form:
-        """1 or 0 where a condition is provably so wherever a term is not zero, if need be with names put in."""
+        """1 or 0 where a condition is provably so wherever a term is not zero."""
         if (verdict := self.ring.read(condition)).is_number:
             return verdict
         ring, guards = self.ring, [base.args[0] if isinstance(base, Guarded) else base for base in term.powers]
@@ -83,19 +90,29 @@ class Work:
             ring = ring.copy()
             for test in tests:
                 ring.take_as_fact(ring.read(test.args[0]), isinstance(test, Positive))
-        return ring.read(condition.func(self.definitions.unnamed(condition.args[0])) if self.definitions else condition)
+        return ring.read(condition)
+
+    def _with_names_put_in(self, condition: sympy.Expr) -> sympy.Expr:
+        """A name hides all of its part but the sign."""
+        if self.definitions and isinstance(condition, Sign):
+            with suppress(LimitError), time_limit(limits.INTEGRAL_SECONDS):
+                return condition.func(self.ring.write(self.definitions.expanded(self.ring.read(condition.args[0]))))
+        return condition
 
     def require(self, conditions: Iterable[sympy.Expr], space: Space, term: Form = ONE) -> None:
         """Refuse to go on unless some conditions, without which there is no finite answer, hold everywhere."""
         for condition in conditions:
-            if (verdict := self.decided(condition, term)) != ONE:
+            if self.decided(condition, term) == ONE:
+                continue
+            if (verdict := self.decided(self._with_names_put_in(condition), term)) != ONE:
                 what = "maximum" if self.maximise else "sum" if space.kind == "integers" else "integral"
                 subject = f"the {what} over '{space.name}'"
                 if not verdict:
                     raise DivergenceError(f"{subject} {'is not reached' if self.maximise else 'diverges'}")
                 raise DivergenceError(
                     f"{subject} is finite only where {shorten(described(self.ring, next(iter(verdict.powers))), 200)}, "
-                    "which does not follow from the domains; narrow them, or set values"
+                    "which could not be shown from the domains; narrow them, or set values",
+                    is_certain=False,
                 )
 
     def total(self, terms: Iterable[Form]) -> Form:
@@ -139,4 +156,4 @@ def _is_safe(ring: Ring, base: Base, exponent: Exponent) -> bool:
 def described(ring: Ring, condition: sympy.Expr) -> str:
     if not isinstance(condition, Sign):
         return f"{condition.args[0]} is positive definite"
-    return f"{to_text(ring.read(condition.args[0]))} {condition.relation.rel_op} 0"
+    return f"{to_text(polished(ring.read(condition.args[0])))} {condition.relation.rel_op} 0"

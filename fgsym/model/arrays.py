@@ -3,7 +3,7 @@
 import numpy as np
 import sympy
 
-from fgsym.errors import InputError
+from fgsym.errors import InputError, how_to_set
 from fgsym.families.spaces import component
 from fgsym.forms.atoms import mentions
 from fgsym.forms.matrices import Value, collapsed, substituted
@@ -52,13 +52,13 @@ def point_in(graph: FactorGraph, variable: Variable, entries: Entries) -> Value:
     """An observed value, or an error that says why a variable cannot take it."""
     space, name = variable.space, variable.name
     assert space
-    if space.size is not None and not space.size.is_Integer:
+    if not space.is_known:
         unset = min(mentions(space.size))
-        raise InputError(f"a value for '{name}' needs its size; give '{unset}' one, as with --set {unset}=3")
-    domain = NAMED_DOMAINS.get(space.kind, Domain())
+        raise InputError(f"a value for '{name}' needs its size; {how_to_set(unset)}")
+    domain = NAMED_DOMAINS.get(space.kind, Domain()) if space.shape else Domain()
     value = as_value(Parameter.new(name, domain, space.shape).checked(entries))
     if space.shape:
         return sympy.ImmutableMatrix(entries.tolist()) if value == 0 and entries.size > 1 else value
-    if not graph.ring.read(sympy.Mul(*space.ends(value))):
+    if not graph.ring.read(sympy.Mul(*space.ends(value))) or (space.kind == "integers" and not value.is_integer):
         raise InputError(f"{name} = {value} is outside its domain, {space}")
     return value

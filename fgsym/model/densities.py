@@ -9,11 +9,11 @@ from fgsym.errors import InputError
 from fgsym.families.density import Density
 from fgsym.families.normal import Definite, Point
 from fgsym.families.spaces import Space, component
-from fgsym.forms.atoms import Unsolved, elementary, mentions
+from fgsym.forms.atoms import Unsolved, elementary, mentions, rationals
 from fgsym.forms.conditions import IsZero, NotNegative, Positive
-from fgsym.forms.export import to_text
+from fgsym.forms.export import as_text, to_text
 from fgsym.forms.form import ONE, Form
-from fgsym.forms.matrices import Value, determinant, substituted, times
+from fgsym.forms.matrices import Value, collapsed, determinant, substituted, times
 from fgsym.forms.ring import Ring
 from fgsym.forms.signs import above_zero, assume, at_least_zero
 from fgsym.integrals.elimination import integral
@@ -22,14 +22,14 @@ from fgsym.model.graph import FactorGraph
 from fgsym.model.parameters import outer_bound
 from fgsym.model.variables import Variable
 
-_TRIAL_VALUES = [sympy.Rational(text) for text in "-100 -3 -1/2 1/10 1/2 9/10 2 7 100".split()]
+_TRIAL_VALUES = rationals("-100 -3 -1/2 1/10 1/2 9/10 2 7 100")
 
 
 def declare(ring: Ring, space: Space) -> None:
     """Tell a ring what a variable's domain says of it."""
     ring.has_integrals = True
     if space.kind == "simplex":
-        shares = [component(space.symbol, k) for k in range(space.size)]
+        shares = [component(space.symbol, k) for k in range(space.shape[0])]
         ring.sum_to_one(shares)
         ring.nonzero.update(shares)
     elif not space.shape:
@@ -88,14 +88,11 @@ def require_distribution(graph: FactorGraph, child: Variable, entry: sympy.Expr)
     assert space
     if isinstance(entry, Density) and entry.subject == space.value and not isinstance(entry, Point):
         for test in entry.conditions():
-            _require(graph, test, f"{type(entry).__name__} needs")
+            _require(graph, test, entry)
         low, high = entry.ends()
         if not space.shape and not (_is_within(ring, space.low, low) and _is_within(ring, -space.high, -high)):
-            raise InputError(
-                f"{type(entry).__name__} gives '{child.name}' values from {low} to {high}, beyond its domain, {space}".replace(
-                    " oo", " inf"
-                ).replace("-oo", "-inf")
-            )
+            ends = "from {} to {}".format(*(str(x).replace("oo", "inf") if x.is_infinite else x for x in (low, high)))
+            raise InputError(f"{type(entry).__name__} gives '{child.name}' values {ends}, beyond its domain, {space}")
         return
     total = integral(Work(ring, [child.name]), ring.read(entry), space)
     if total != ONE and (
@@ -112,21 +109,22 @@ def _is_within(ring: Ring, outer: sympy.Expr, inner: sympy.Expr) -> bool:
     return outer.is_infinite or (not inner.is_infinite and at_least_zero(ring, ring.read(inner - outer)))
 
 
-def _require(graph: FactorGraph, test: sympy.Expr, subject: str) -> None:
+def _require(graph: FactorGraph, test: sympy.Expr, entry: Density) -> None:
     """A condition on parameters alone is assumed from now on. One on a variable has to follow from its domain."""
-    ring, value = graph.ring, test.args[0]
+    ring, value, subject = graph.ring, test.args[0], f"{type(entry).__name__} needs"
     if (verdict := ring.read(test)) == ONE:
         return
     if isinstance(test, Definite):
         if not (verdict and isinstance(value, sympy.MatrixBase) and value.is_symmetric()):
             raise InputError(f"{subject} a symmetric positive definite matrix; declare its parameters in covariances")
         for size in range(1, value.rows + 1):
-            _require(graph, Positive(determinant(value[:size, :size])), subject)
+            _require(graph, Positive(determinant(collapsed(value[:size, :size]))), entry)
         return
     variables = sorted(mentions(test) & graph.variables.keys())
     needed = described(ring, next(iter(verdict.powers), test))
     if not verdict:
-        raise InputError(f"{subject} {needed}")
+        given = ", ".join(f"{name} = {as_text(x)}" for name, x in zip(entry.parameters, entry.args[1:], strict=True))
+        raise InputError(f"there is no {type(entry).__name__} distribution with {given}")
     if not variables:
         graph.conditions.append(next(iter(verdict.powers)))
         ring.take_as_fact(form := ring.read(graph.conditions[-1].args[0]), isinstance(test, Positive))

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from fgsym import limits
-from fgsym.errors import InputError, unknown
+from fgsym.errors import InputError, how_to_set, unknown
 from fgsym.families import FAMILIES
 from fgsym.forms.atoms import mentions
 from fgsym.model.arrays import as_value
@@ -107,7 +107,7 @@ def _density(child: Variable, name: str, spelling: Spelling, arguments: list[Any
     if name == "Categorical":
         assert child.space
         unset = min(mentions(child.space.low) | mentions(child.space.high), default=None)
-        hint = f"; give '{unset}' a value, as with --set {unset}=3" if unset else ""
+        hint = f"; {how_to_set(unset)}" if unset else ""
         raise InputError(f"Categorical needs a known number of states for '{child.name}'{hint}")
     if name == "Bernoulli":
         return _density(child, "Binomial", ("n", "p"), [sympy.S.One, *arguments])

@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from fgsym import limits
-from fgsym.errors import InputError, listing, unknown
+from fgsym.errors import InputError, how_to_set, listing, unknown
 from fgsym.families.spaces import Space
 from fgsym.forms.atoms import mentions
 from fgsym.forms.matrices import Covariance, Value, determinant, substituted
@@ -111,9 +111,7 @@ class Parameter:
     sizes: tuple[sympy.Expr, ...] = ()
 
     @classmethod
-    def new(
-        cls, name: str, domain: Domain, sizes: Sequence[int | sympy.Expr] = (), symbol: sympy.Expr = None
-    ) -> "Parameter":
+    def new(cls, name: str, domain: Domain, sizes: Sequence[sympy.Expr] = (), symbol: sympy.Expr = None) -> "Parameter":
         sizes = tuple(map(sympy.S, sizes))
         if any(size.is_nonpositive for size in sizes):
             raise InputError(f"the sizes of '{name}' must be at least 1")
@@ -122,7 +120,7 @@ class Parameter:
             raise InputError(f"'{name}' is a covariance, so it needs two equal sizes, as in {name}[2, 2]")
         if 0 in shape and (len(shape) > 2 or domain.simplex):
             unset = next(size for size in sizes if not size.is_Integer)
-            raise InputError(f"the size {unset} of '{name}' needs a value, as with --set {min(mentions(unset))}=3")
+            raise InputError(f"the sizes of '{name}' are needed; {how_to_set(min(mentions(unset)))}")
         limits.require_within(math.prod(shape), limits.SYMBOLIC_TABLE_ENTRIES, f"the size of '{name}'")
         if domain.simplex and not shape:
             raise InputError(f"'{name}' is in a simplex, so it needs a shape, as in {name}[3]")

@@ -12,7 +12,7 @@ from fgsym.families.normal import Normal, Point
 from fgsym.families.wishart import MultiGamma
 from fgsym.forms.atoms import Guarded, Unsolved
 from fgsym.forms.conditions import Sign
-from fgsym.forms.form import Form, number, power
+from fgsym.forms.form import Exponent, Form, number, power
 from fgsym.forms.matrices import Determinant, Trace, as_product, minus
 from fgsym.forms.probit import Mass, Mills
 from fgsym.render import maths, names
@@ -172,7 +172,7 @@ def _enclosed(item: Maths) -> Maths:
 def with_joint_roots(form: Form) -> Form:
     """A form for showing, in which `√2/(2 √π √v)` is `1/√(2 π v)`, and `2^n π^n` is `(2 π)^n`."""
     radicands: dict[int, list[sympy.Expr]] = {1: [], -1: []}
-    rest, constants = Form(form.coefficient, {}), {}
+    rest, constants = Form(form.coefficient, {}), dict[tuple[sympy.Expr, Exponent], sympy.Expr]()
     for base, k in form.powers.items():
         is_root = isinstance(base, sympy.Pow) and base.exp == sympy.S.Half and abs(k) == 1
         if is_root or abs(k) == Ratio(1, 2):

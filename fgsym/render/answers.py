@@ -90,8 +90,8 @@ def answers_as_text(solution: Solution) -> str:
     result, evidence = answers(solution), solution.question.describe_evidence()
     given = f" | {evidence if len(solution.question.evidence) <= 3 else 'evidence'}" if evidence else ""
     lines = []
-    for (edge, table), step in zip(result["messages"].items(), solution.plan.messages.values(), strict=True):
-        states = [step.scope[0].name] if step.scope[0].space else table
+    for (edge, table), message in zip(result["messages"].items(), solution.plan.messages.values(), strict=True):
+        states = [message.scope[0].name] if message.scope[0].space else table
         lines += [f"mu[{edge}]({state}) = {_shown(x)}" for state, x in zip(states, table.values(), strict=True)]
     for query, step in solution.plan.marginals.items():
         keys = product(*([f"{v.name}={label}" for label in v.states] or [v.name] for v in step.scope))

@@ -7,7 +7,7 @@ import sympy
 from fgsym.derive.solution import Solution
 from fgsym.errors import LimitError
 from fgsym.families.density import with_formulas
-from fgsym.forms.atoms import length, unsolved
+from fgsym.forms.atoms import elementary, length, unsolved
 from fgsym.forms.export import as_text, as_written, to_sympy, to_text
 from fgsym.forms.form import Form, power
 from fgsym.forms.matrices import Semidefinite, Value, substituted
@@ -28,6 +28,7 @@ class Entries:
 
     def __init__(self, solution: Solution) -> None:
         self._graph, self._names, self._rounds = solution.graph, solution.definitions, solution.rounds
+        self._taken = set(self._graph.names)
         self._known: dict[str, Value] = {}
         self._seen: set[Value] = set()
         self.definitions: list[list[Any]] = []
@@ -110,6 +111,8 @@ class Entries:
     def _text(self, value: Value) -> str | float:
         if self._rounds and value.is_number and value.is_finite:
             return float(value.evalf(20))
+        if "pi" in self._taken:  # a declared name wins over SymPy's own
+            value = elementary(value).xreplace({sympy.pi: sympy.Function("acos")(-1)})
         if value.is_Matrix or value.has(sympy.oo, -sympy.oo, sympy.nan, sympy.Float):
             return as_text(value)
         return to_text(as_written(value, naturally=True))

@@ -240,7 +240,8 @@ class Formulas:
             state = self.expression(value, True) if variable.values else self.notation.state(variable, int(value))
             return fenced(row(self._atom(name), maths.EQUALS, state), "[")
         if atom is sympy.pi:
-            return names.letter("π")
+            is_taken = self.notation.is_taken(r"\pi")
+            return applied(function("arccos"), [row(NEGATIVE, digits("1"))]) if is_taken else names.letter("π")
         arguments = [self.expression(argument, inline=True) for argument in atom.args]
         if isinstance(atom, sympy.Abs):
             return fenced(arguments[0], "|")

@@ -29,7 +29,8 @@ def to_mathml(item: Maths) -> str:
             return _element("msqrt", body)
         case Matrix(rows):
             lines = ("".join(_element("mtd", entry) for entry in line) for line in rows)
-            return f'<mrow class="matrix{" cases" * item.is_cases}"><mtable>{"".join(f"<mtr>{line}</mtr>" for line in lines)}</mtable></mrow>'
+            table = "".join(f"<mtr>{line}</mtr>" for line in lines)
+            return f'<mrow class="matrix{" cases" * item.is_cases}"><mtable>{table}</mtable></mrow>'
         case Brace(body, label):
             return f'<munder><mrow class="brace">{to_mathml(body)}</mrow>{to_mathml(label)}</munder>'
         case Either(typeset):

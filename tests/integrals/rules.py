@@ -305,7 +305,8 @@ RULES = {
     ),
     "winner": Rule(
         "mdvwr",
-        "var x, u, t in reals; x ~ Normal(m, var=v); u ~ Normal(d, var=w); t ~ Normal(x - u, var=r); factor f(t) = t > 0",
+        "var x, u, t in reals; x ~ Normal(m, var=v); u ~ Normal(d, var=w); t ~ Normal(x - u, var=r); "
+        "factor f(t) = t > 0",
         "SkewNormal",
         lambda x, o: normal(x, o.m, o.v) * quad(lambda u: normal(u, o.d, o.w) * phi((x - u) / math.sqrt(o.r))),
     ),

@@ -45,7 +45,7 @@ class _Terms:
         self._errors: list[sympy.Expr] = []
 
     def of(self, form: Form) -> list[Form]:
-        pending, done = [form], []
+        pending, done = [form], list[Form]()
         while pending:
             if len(pending) + len(done) > _MOST_TERMS:
                 raise TooLargeError

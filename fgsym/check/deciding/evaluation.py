@@ -206,9 +206,9 @@ class Evaluation(Expressions):
         if len(bodies) != 1 + (kind == "covariance"):
             raise InputError(f"a {kind} of {len(bodies)} things has no meaning")
         if len(set(bodies)) == 1 and kind != "odds" and (variable := self.variable(bodies[0])) and variable.space:
-            given = [*[node("evidence")] * implies_evidence, *conditions]
-            if variable not in self.events(given):
-                return self._summary(variable, given, "mean" if kind == "mean" else "variance")
+            known = [*[node("evidence")] * implies_evidence, *conditions]
+            if variable not in self.events(known):
+                return self._summary(variable, known, "mean" if kind == "mean" else "variance")
         if kind in ("variance", "covariance"):
             first, second = bodies[0], bodies[-1]
             means = [

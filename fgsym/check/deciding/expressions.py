@@ -340,7 +340,7 @@ class Expressions:
         return value, variables
 
     def _between(self, span: Node, variable: Variable) -> Value:
-        """1 between the ends of a sum or an integral. Outside the domain of one of the model's variables, all is zero."""
+        """1 between the ends of a sum or an integral. A variable of the model stays inside its domain too."""
         x, infinity = node("name", variable.name), node("infinity")
         if span.kind != "span":
             raise InputError(f"'{variable.name}' can run only from one end to another")

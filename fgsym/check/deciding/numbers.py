@@ -34,7 +34,7 @@ def is_defined(*forms: Form) -> bool:
 
 
 def sign(form: Form) -> int:
-    """The sign of a number. One that stays zero to hundreds of digits, or dozens with a normal tail, is taken to be zero."""
+    """The sign of a number. One that stays zero to 400 digits, or to 60 with a normal tail, is taken to be zero."""
     if form.is_number:
         return (form.coefficient > 0) - (form.coefficient < 0)
     if unsolved(form):

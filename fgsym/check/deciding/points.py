@@ -13,14 +13,14 @@ from fgsym.check.deciding.values import Arithmetic, Value, wrapped
 from fgsym.families.density import Density
 from fgsym.families.spaces import Space
 from fgsym.forms import matrices
-from fgsym.forms.atoms import elementary, mentions
+from fgsym.forms.atoms import elementary, mentions, rationals
 from fgsym.forms.conditions import Sign, condition
 from fgsym.forms.degrees import DegreeError, affine
 from fgsym.forms.form import Form
 from fgsym.model.variables import Variable
 
-_REALS = [sympy.Rational(text) for text in "1 2 3 -1 -2 1/2 3/2 5/2 -1/2 1/3 4 -3/2".split()]
-_SHARES = [sympy.Rational(text) for text in "1/2 1/3 1/4 2/3 3/4 1/5 2/5 4/5 1/10".split()]
+_REALS = rationals("1 2 3 -1 -2 1/2 3/2 5/2 -1/2 1/3 4 -3/2")
+_SHARES = rationals("1/2 1/3 1/4 2/3 3/4 1/5 2/5 4/5 1/10")
 _POINTS, _MOST_POINTS = 3, 12
 
 
@@ -53,7 +53,7 @@ def label_of(value: matrices.Value, space: Space) -> str:
     """A value as --given takes it."""
     if not space.shape:
         return str(elementary(value))
-    size = int(space.size)
+    size = int(space.shape[0])
     entries = value.tolist() if value.is_Matrix else [[value] * (size if space.shape[1:] else 1)] * size
     return str(entries if space.shape[1:] else [row[0] for row in entries])
 

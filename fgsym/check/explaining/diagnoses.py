@@ -148,7 +148,7 @@ def _dropped_normaliser(case: Case) -> Diagnosis | None:
     claim = replace(case.claim, relation="∝") if case.subject.kind == "message" else case.claim
     for names in [[name] for name in every] + [every] * (len(every) > 1):
         if case.is_made_by(partial(without_constants, names), claim) and not case.is_made_by(Evaluation, claim):
-            sentence = f"The constant of {' and '.join(names)} is left out, but it depends on a variable, so it does not cancel."
+            sentence = f"The constant of {' and '.join(names)} is left out, but it depends on a variable."
             return Diagnosis("dropped-normaliser", sentence)
     return None
 

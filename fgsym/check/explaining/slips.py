@@ -11,7 +11,6 @@ from fgsym.check.deciding.worlds import World
 from fgsym.check.explaining.densities import exponential_of, with_added_variances
 from fgsym.check.explaining.reruns import contracted
 from fgsym.derive.exact import ExactValues
-from fgsym.errors import listing
 from fgsym.model.variables import Variable
 from fgsym.plan.plan import Plan
 from fgsym.plan.steps import Contract, Restrict, Step
@@ -116,17 +115,11 @@ class Slips:
 
     def _densities(self) -> Iterator[Slip]:
         step, world = self._step, self._world
-        if step.recipient and any(variable.space for variable in step.eliminated):
-            sentence = f"In {self._whole}, the Gaussian's constant is left out, but it depends on {listing(v.name for v in step.scope)}."
-            if any(
-                variable.is_finite or variable.space.is_bounded for variable in step.scope if not variable.is_abstract
-            ):  # type: ignore[union-attr]
-                yield Slip(
-                    step,
-                    "dropped-normaliser",
-                    sentence,
-                    partial(self._table(step).map, partial(exponential_of, world.graph.ring)),
-                )
+        sets_spread = [v.name for v in step.scope if v.is_finite or (v.space and v.space.is_bounded)]
+        if step.recipient and sets_spread and any(variable.space for variable in step.eliminated):
+            sentence = f"In {self._whole}, the Gaussian's constant is left out, but it depends on {sets_spread[0]}."
+            table = partial(self._table(step).map, partial(exponential_of, world.graph.ring))
+            yield Slip(step, "dropped-normaliser", sentence, table)
         if len(step.scope) == 1 and step.scope[0].space and not step.eliminated and len(self._inputs) > 1:
             for adds_means in (False, True):
                 table = partial(with_added_variances, world, list(self._inputs.values()), step.scope[0], adds_means)

@@ -167,7 +167,7 @@ def _with_subject(side: Node, head: Node | str) -> Node:
     """In `p(x) = N(m, v)`, the density is one of `x`."""
     if not isinstance(head, Node) or head.kind not in ("message", "probability"):
         return side
-    arguments = head.parts[0] if head.kind == "probability" else head.parts[-1] or ()
+    arguments: Any = head.parts[0] if head.kind == "probability" else head.parts[-1] or ()
 
     def filled(item: Any) -> Any:
         if isinstance(item, Node) and item.kind == "density" and item.parts[1] is None and len(arguments) == 1:

@@ -9,7 +9,6 @@ from fgsym.check.reading.tokens import COMPARISONS, Token, is_sign, spelling, sp
 from fgsym.check.reading.vocabulary import PROBABILITIES, TOTALS, Node, Vocabulary, key_of, node
 from fgsym.errors import InputError
 from fgsym.families import FAMILIES
-from fgsym.families.negative_binomial import Geometric
 from fgsym.formats.functions import FUNCTIONS
 
 FUNCTION_NAMES = {name: name for name in FUNCTIONS if name not in ("min", "max", "sum", "prod")}
@@ -18,13 +17,12 @@ FUNCTION_NAMES |= {
     "artanh": "atanh",
     "arctanh": "atanh",
     "arctan": "atan",
+    "arccos": "acos",
     "tr": "trace",
     "Tr": "trace",
     "trace": "trace",
 }
-_DENSITIES = {
-    name: family for family in (*FAMILIES, Geometric) for name in (family.sign, family.__name__) if family.sign
-}
+_DENSITIES = {name: family for family in FAMILIES for name in (family.sign, family.__name__) if family.sign}
 _GREEK_FUNCTIONS = {"Γ": "gamma", "Φ": "Phi"}
 _MOMENTS = {
     "E": "mean",

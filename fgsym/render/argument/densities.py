@@ -9,6 +9,7 @@ from fgsym.families.density import Density
 from fgsym.families.spaces import Space
 from fgsym.forms.atoms import Unsolved
 from fgsym.forms.conditions import Sign
+from fgsym.forms.form import power
 from fgsym.model.parameters import Parameter
 from fgsym.render import maths
 from fgsym.render.analysis import Analysis, is_indicator, sign_of
@@ -68,11 +69,11 @@ def conventions(terms: Terms, values: Values, wholes: Sequence[Parameter]) -> li
 
 def moments(terms: Terms, values: Values) -> Iterator[Block]:
     """The identities behind the marginals, and the moments of those that do not show theirs."""
-    exact, equations, identities = values.solution.exact, [], {}
+    exact, equations, identities = values.solution.exact, [], dict[str, None]()
     given = [EVIDENCE] if terms.has_long_evidence else terms.evidence()
     for step in terms.plan.marginals.values():
         found = exact.summary(step)
-        identities |= dict.fromkeys(exact.identities.get(step) or exact.identities.get(step.belief, ()))
+        identities |= dict.fromkeys(exact.identities.get(step) or exact.identities.get(step.belief, []))
         if not found or found.family in ("Normal", "Point"):
             continue
         subject = fenced(
@@ -80,11 +81,7 @@ def moments(terms: Terms, values: Values) -> Iterator[Block]:
         )
         for sign, value in ((_MEAN, found.mean), (_VARIANCE, found.variance)):
             is_of_entries = sign == _VARIANCE and len(step.scope[0].space.shape) > (found.family != "Dirichlet")  # type: ignore[union-attr]
-            if (
-                value is not sympy.nan
-                and not is_of_entries
-                and not values.solution.definitions.unnamed(value).has(Unsolved)
-            ):
+            if value is not sympy.nan and not is_of_entries and not values.solution.definitions.is_open(power(value)):
                 equations += [
                     Equation(row(sign, subject), [values.link(partial(values.value, value))]),
                     *values.definitions(),
