@@ -7,6 +7,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from fgsym.api import conversions
 from fgsym.errors import InputError
+from fgsym.families.normal import Point
 from fgsym.forms import matrices
 from fgsym.model import factors
 from fgsym.model.arrays import entries_of
@@ -32,7 +33,17 @@ def adopted(graph: FactorGraph, value: Any, scope: tuple[Variable, ...]) -> symp
         elif found not in compared or not any(found.name in variable.states for variable in scope):
             graph.add_parameter(Parameter.new(found.name, Domain.of(found), symbol=found))
     expression = expression.xreplace(own)
+    if any(variable.space for variable in scope):
+        expression = _with_own_steps(expression)
     return _with_own_matrices(graph, expression) if expression.has(sympy.MatrixExpr) else expression
+
+
+def _with_own_steps(expression: sympy.Expr) -> sympy.Expr:
+    """sympy's steps as choices, and its deltas as deterministic relations."""
+    if any(delta.args[1:] for delta in expression.atoms(sympy.DiracDelta)):
+        raise InputError("the derivative of a delta is no density")
+    expression = expression.replace(sympy.DiracDelta, lambda gap: Point(gap, 0))
+    return expression.rewrite([sympy.Heaviside, sympy.sign], sympy.Piecewise)
 
 
 def _require_same(found: sympy.Expr, declared: sympy.Expr) -> None:

@@ -97,8 +97,12 @@ class Derivation:
     @property
     def messages(self) -> dict[tuple[str, str], Table | sympy.Expr]:
         """Both messages of every edge that lies on no cycle."""
-        edges = ((factor.name, variable.name) for factor, variable in self._plan.edges())
-        return {ends: self.message(*ends) for edge in edges for ends in (edge, edge[::-1])}
+        found = {}
+        for factor, variable in self._plan.edges():
+            found[factor.name, variable.name] = self.message(factor.name, variable.name)
+            if variable.is_finite or variable not in self._plan.observed:
+                found[variable.name, factor.name] = self.message(variable.name, factor.name)
+        return found
 
     @property
     def z(self) -> sympy.Expr:
@@ -131,6 +135,8 @@ class Derivation:
 
     def evaluate(self, result: Any, values: Mapping[Name, Any]) -> Any:
         """An expression or table with values put in for symbols, through the named parts that it rests on."""
+        if isinstance(result, Marginal):
+            raise InputError("evaluate takes one member of a marginal, such as its mean or its density")
         if self._solution.graph.spaces:
             return self._evaluated(result, values)
         known = dict(pair for key, value in values.items() for pair in self._substitutions(key, value))

@@ -12,7 +12,7 @@ from fgsym.families.density import Density
 from fgsym.families.normal import Point
 from fgsym.families.wishart import MultiGamma, Spread
 from fgsym.forms.atoms import Atom, Guarded, Unsolved
-from fgsym.forms.conditions import Sign
+from fgsym.forms.conditions import Sign, guard_of
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.export import as_text, to_sympy
 from fgsym.forms.form import ONE, Base, Form, Largest, Sum, power
@@ -77,10 +77,9 @@ class ClosedForms(FormulaPrinter):
         return self._text(to_sympy(form))
 
     def logarithm(self, form: Form) -> str:
-        if not (tests := [base for base in form.powers if isinstance(base, Sign)]):
+        if (guard := guard_of(form)).is_number:
             return super().logarithm(form)
-        rest = form / Form(ONE.coefficient, {test: form.powers[test] for test in tests})
-        return f"np.where({self._test(tests)}, {self.logarithm(rest)}, -np.inf)"
+        return f"np.where({self._test(list(guard.powers))}, {self.logarithm(form / guard)}, -np.inf)"
 
     def _test(self, tests: list[Sign]) -> str:
         return " & ".join(f"({self._text(test.args[0])} {test.relation.rel_op} 0)" for test in tests)
@@ -131,7 +130,8 @@ class ClosedForms(FormulaPrinter):
         if not isinstance(expression, sympy.Basic):
             return super()._print(expression, **options)
         if expression in self._definitions.steadier:
-            return f"({self.value(self._definitions.steadier[expression])})"
+            code = self.value(self._definitions.steadier[expression])
+            return code if code.isidentifier() else self.assign("steady", code)
         if isinstance(expression, sympy.Symbol | sympy.MatrixSymbol) and expression.name in self.local_names:
             return self.local_names[expression.name]
         if isinstance(expression, sympy.Indexed):

@@ -80,7 +80,7 @@ class ClosedInputs(Declarations):
     def checks(self, printer: ClosedForms) -> list[Statement]:
         """What has to hold between inputs: of their sizes, of domains with symbolic ends, and of distributions."""
         found = [
-            (f"{code} == {printer.value(size)}", f"the size {size} wherever '{name}' has it")
+            (f"{code} == {printer.value(size)}", f"shapes that fit: an axis of '{name}' must have the length {size}")
             for name, code, size in self._axes
         ]
         spaces = [v.space for v in self._observed if v.space and mentions(sympy.Tuple(v.space.low, v.space.high))]

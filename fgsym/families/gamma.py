@@ -115,7 +115,11 @@ class TruncatedExponential(Density):
 
     def moment(self, order: int) -> sympy.Expr:
         rate = self.args[1]
-        return sympy.S.One if not order else order * self.moment(order - 1) / rate - 1 / (sympy.exp(rate) - 1)
+        return (
+            sympy.S.One
+            if not order
+            else order * self.moment(order - 1) / rate - sympy.exp(-rate) / (1 - sympy.exp(-rate))
+        )
 
     def mode(self) -> sympy.Expr:
         return sympy.Piecewise((0, self.args[1] > 0), (1, True))

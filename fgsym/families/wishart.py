@@ -23,7 +23,7 @@ class MultiGamma(Atom):
     def opened(self) -> sympy.Expr:
         a, size = self.args
         if not size.is_Integer:
-            return sympy.multigamma(a, size)
+            return sympy.multigamma(a, size, evaluate=False)
         return sympy.pi ** (size * (size - 1) / 4) * sympy.Mul(*(gamma(a - sympy.S.Half * k) for k in range(size)))
 
     def as_form(self, ring: Ring) -> Form:

@@ -109,7 +109,7 @@ def quadrature(written: Unsolved) -> sympy.Expr | None:
     if x.is_Matrix or body.has(Unsolved):
         return None
     function = sympy.lambdify(x, elementary(body), "mpmath", dummify=True)
-    with mpmath.workdps(25), suppress(ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
+    with mpmath.workdps(25), suppress(ArithmeticError, NameError, ValueError, TypeError, mpmath.libmp.NoConvergence):
         ends = [
             mpmath.mpf(end.evalf(30)) if end.is_finite else mpmath.inf * int(sympy.sign(end)) for end in (low, high)
         ]

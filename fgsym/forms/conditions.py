@@ -1,13 +1,12 @@
 """Conditions on a number, each worth 1 or 0. A ring reads one as its value wherever that is provable."""
 
-from collections.abc import Iterable
 from itertools import permutations
 from itertools import product as choices
 from typing import Any
 
 import sympy
 
-from fgsym.forms.atoms import Condition, Unsolved, holds
+from fgsym.forms.atoms import Condition, Unsolved, holds, mentions
 from fgsym.forms.form import ONE, ZERO, Form, number, power, product
 from fgsym.forms.ring import Ring
 from fgsym.forms.signs import above_zero, at_least_zero, is_nonzero
@@ -115,13 +114,20 @@ def without_cases(ring: Ring, form: Form) -> Form:
     return ring.read(generic)
 
 
+def guard_of(form: Form) -> Form:
+    """The product of the conditions among the factors of a form."""
+    return Form(ONE.coefficient, {base: k for base, k in form.powers.items() if isinstance(base, Sign)})
+
+
 def pruned(ring: Ring, form: Form) -> Form:
     """A product without the conditions that another implies. It is zero if two of them cannot both hold."""
-    found = [base for base in form.powers if isinstance(base, Sign)]
-    form /= Form(ONE.coefficient, {base: form.powers[base] for base in found})
+    found = list((guard := guard_of(form)).powers)
+    form /= guard
     for first, second in permutations(tuple(found), 2):
-        if first in found and second in found and first.free_symbols & second.free_symbols:
-            possible = set(_signs_given(ring, first, second))
+        if first in found and second in found and mentions(first) & mentions(second):
+            if (first, second) not in ring.implications:
+                ring.implications[first, second] = _signs_given(ring, first, second)
+            possible = ring.implications[first, second]
             if possible.isdisjoint(second.signs):
                 return ZERO
             if possible <= second.signs:
@@ -129,7 +135,7 @@ def pruned(ring: Ring, form: Form) -> Form:
     return form * product(map(power, found))
 
 
-def _signs_given(ring: Ring, known: Sign, other: Sign) -> Iterable[int]:
+def _signs_given(ring: Ring, known: Sign, other: Sign) -> set[int]:
     """The signs that the argument of one condition can have where another holds."""
     ours, theirs, possible = ring.read(known.args[0]), ring.read(other.args[0]), {-1, 0, 1}
     for side in (1, -1):

@@ -11,10 +11,11 @@ from typing import Any, TypeAlias
 
 import sympy
 from sympy import Identity, ImmutableMatrix, Inverse, MatAdd, MatMul, MatrixBase, MatrixSymbol, Transpose
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from fgsym import limits
 from fgsym.errors import InputError
-from fgsym.forms.atoms import Atom, Unsolved, length, mentions, within_reach
+from fgsym.forms.atoms import Atom, Condition, Guarded, Unsolved, length, mentions, within_reach
 from fgsym.forms.form import ONE, Form
 from fgsym.forms.polish import without_leading_minus
 from fgsym.forms.ring import Ring
@@ -292,20 +293,40 @@ def substituted(value: Value, values: Mapping[str, Value]) -> Value:
     done: dict[Value, Value] = {}
 
     def change(part: Value) -> Value:
-        if values.keys().isdisjoint(mentions(part)):
+        if values.keys().isdisjoint(mentions(part)) or isinstance(part, sympy.Dummy):
             return part
         if isinstance(part, sympy.Symbol | MatrixSymbol):
             return values[part.name]
         if isinstance(part, sympy.Indexed):
             array, indices = values[part.base.name], tuple(map(int, part.indices))
             return entry(array, *indices) if isinstance(array, sympy.Basic) else array[indices]
-        if isinstance(part, Unsolved) and part.args[1].name in values:
+        if isinstance(part, Unsolved | sympy.Integral | sympy.Sum) and not values.keys() <= mentions(part):
             return substituted(part, {name: x for name, x in values.items() if name in mentions(part)})
         if part not in done:
-            done[part] = rebuilt(part, change)
+            # What a condition guards may have no value where it fails.
+            fails = any(change(test) is sympy.false for test in _first_tests(part))
+            nothing = (
+                sympy.S.Zero
+                if isinstance(part, sympy.Expr)
+                else (0, False)
+                if isinstance(part, sympy.Tuple)
+                else sympy.false
+            )
+            done[part] = nothing if fails else rebuilt(part, change)
         return done[part]
 
     return change(value)
+
+
+def _first_tests(part: Any) -> list[Any]:
+    """The comparisons that guard a product or a case, and that divide by nothing."""
+    if isinstance(part, Guarded | ExprCondPair):
+        part = part.args[isinstance(part, ExprCondPair)]
+    elif not isinstance(part, sympy.Mul | sympy.And):
+        return []
+    factors = part.args if isinstance(part, sympy.Mul | sympy.And) else [part]
+    tests = (x.test if isinstance(x, Condition) else x for x in factors if isinstance(x, Condition | sympy.Rel))
+    return [x for x in tests if isinstance(x, sympy.Rel) and not any(p.exp.is_negative for p in x.atoms(sympy.Pow))]
 
 
 def _awkwardness(value: sympy.Expr) -> int:

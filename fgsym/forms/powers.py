@@ -6,7 +6,7 @@ from fractions import Fraction
 import sympy
 
 from fgsym.errors import InputError
-from fgsym.forms.atoms import length
+from fgsym.forms.atoms import Unsolved, length
 from fgsym.forms.form import ONE, ZERO, Form, number, power, product
 from fgsym.forms.matrices import tidied
 from fgsym.forms.polynomials import is_exponential
@@ -137,9 +137,8 @@ def _with_shifted_gammas(ring: Ring, form: Form) -> Form:
 
 def finite(ring: Ring, expression: sympy.Expr) -> Form:
     """The form of a density's value, which must be a real number."""
-    if expression.is_number and (
-        expression.has(sympy.nan, sympy.zoo, sympy.oo) or expression.is_extended_real is False
-    ):
+    is_plain = expression.is_number and not expression.has(Unsolved)
+    if is_plain and (expression.has(sympy.nan, sympy.zoo, sympy.oo) or expression.is_extended_real is False):
         raise InputError("a factor is infinite or has no real value at the values that are given or fixed")
     return ring.read(expression)
 

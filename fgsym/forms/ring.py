@@ -35,6 +35,9 @@ class Ring:
         self.interior: set[Base] = set()
         self.facts: dict[Form, bool] = {}
         self.has_integrals = False
+        self.signs: dict[object, int] = {}
+        # The signs that one condition's argument can have where another holds.
+        self.implications: dict[tuple[Base, Base], set[int]] = {}
         self.tidied: dict[sympy.Expr, sympy.Expr] = {}
         self._shares: dict[Base, Shares] = {}
         self._tidied: dict[Form, Form] = {}

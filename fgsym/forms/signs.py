@@ -45,6 +45,14 @@ def assume(ring: Ring, form: Form, strictly: bool = True) -> None:
 
 
 def _sign(ring: Ring, base: Base) -> int:
+    """1 for a base that is never negative, -1 for one that is never positive, and 0 where neither is proved."""
+    key = base, len(ring.facts), ring.bounds.get(base)
+    if key not in ring.signs:
+        ring.signs[key] = _proved_sign(ring, base)
+    return ring.signs[key]
+
+
+def _proved_sign(ring: Ring, base: Base) -> int:
     for sign in (1, -1):
         signed = number(sign) * power(base)
         if is_nonnegative(ring, signed) or any(is_nonnegative(ring, gap) for gap, _ in _beyond_facts(ring, signed)):

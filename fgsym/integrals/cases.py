@@ -8,6 +8,7 @@ import sympy
 
 from fgsym import limits
 from fgsym.families.density import Density
+from fgsym.families.normal import Normal
 from fgsym.families.spaces import Space
 from fgsym.forms.atoms import Guarded, Unsolved, holding, mentions
 from fgsym.forms.conditions import IsZero, NotNegative, NotZero, Positive, Sign, condition, pruned
@@ -40,7 +41,7 @@ def terms(work: Work, form: Form, space: Space) -> list[Form]:
         limits.require_within(count := count + 1, limits.MIXTURE_TERMS, f"the number of cases of '{space.name}'")
         term = pruned(ring, pending.pop())
         options = (
-            (base, _alternatives(work, base, k, space)) for base, k in holding(term, {space.name}).powers.items()
+            (base, _alternatives(work, base, k, space, term)) for base, k in holding(term, {space.name}).powers.items()
         )
         base, found = next((option for option in options if option[1] is not None), (None, None))
         if found is not None:
@@ -67,7 +68,7 @@ def _opened(ring: Ring, term: Form, space: Space) -> Form:
     return term * product((ring.read(base.formula()) / power(base)) ** k for base, k in bounded.items())
 
 
-def _alternatives(work: Work, base: Base, k: Any, space: Space) -> list[Form] | None:
+def _alternatives(work: Work, base: Base, k: Any, space: Space, term: Form = ONE) -> list[Form] | None:
     """What a base is the sum of, if it has to be taken apart. For a sum that is one of its powers."""
     ring, name = work.ring, space.name
     if isinstance(base, Largest) and k > 0 and work.maximise:
@@ -78,7 +79,10 @@ def _alternatives(work: Work, base: Base, k: Any, space: Space) -> list[Form] | 
         return list(base.parts)
     if isinstance(base, Sign) and (simpler := _simpler_condition(ring, base, space)) is not None:
         return simpler
-    if isinstance(base, Mass) and k == 1 and not work.maximise:
+    has_gaussian = (
+        any(isinstance(other, Normal) for other in holding(term, {name}).powers) if isinstance(base, Mass) else False
+    )
+    if has_gaussian and k == 1 and not work.maximise:
         return [ring.read(Phi(base.args[1])), ring.read(-Phi(base.args[0]))]
     if isinstance(base, sympy.erf):
         return [ring.read(2 * Phi(sympy.sqrt(2) * base.args[0]) - 1) ** k]

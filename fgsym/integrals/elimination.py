@@ -6,25 +6,33 @@ import sympy
 
 from fgsym import limits
 from fgsym.errors import LimitError
-from fgsym.families.normal import Point
+from fgsym.families.normal import Normal, Point
 from fgsym.families.spaces import Space
-from fgsym.forms.atoms import holding
-from fgsym.forms.conditions import Positive, between, settled
+from fgsym.forms.atoms import holding, mentions
+from fgsym.forms.conditions import Positive, between, pruned, settled
 from fgsym.forms.degrees import DegreeError
 from fgsym.forms.export import to_text
-from fgsym.forms.form import ONE, Form
+from fgsym.forms.form import ONE, Form, power
 from fgsym.forms.matrices import Value
 from fgsym.forms.powers import combined, finite
+from fgsym.forms.probit import Mills
 from fgsym.integrals import general
-from fgsym.integrals.cases import Stretch
+from fgsym.integrals.cases import Stretch, terms
 from fgsym.integrals.pieces import Piece, pieces
 from fgsym.integrals.points import at
-from fgsym.integrals.work import Work
+from fgsym.integrals.tails import by_parts
+from fgsym.integrals.work import DivergenceError, Work
 
 
 def integral(work: Work, form: Form, space: Space) -> Form:
     """The integral over a continuous variable, or the sum over a countable one."""
-    return work.total(mass(work, part, space) for part in pieces(work, form, space, only_total=True))
+    try:
+        return work.total(mass(work, part, space) for part in pieces(work, form, space, only_total=True))
+    except DivergenceError:
+        if all(term.coefficient > 0 for term in terms(work, form, space)):
+            raise
+    # The terms of a difference may diverge where it does not.
+    return general.integral(work, Stretch(form, space.low, space.high), space)
 
 
 def mass(work: Work, part: Piece | Stretch, space: Space) -> Form:
@@ -34,6 +42,10 @@ def mass(work: Work, part: Piece | Stretch, space: Space) -> Form:
         is_endless = space.shape or part.low.is_infinite or part.high.is_infinite
         if is_endless and not holding(part.term, {space.name}).powers:
             work.require([Positive(0)], space)
+        if found := by_parts(work, part, space):
+            return work.total([*found[0], integral(work, found[1], space)])
+        if (found_in_logs := _in_logarithms(work, part, space)) is not None:
+            return found_in_logs
         return general.integral(work, part, space)
     work.require(part.conditions, space, part.weight)
     try:
@@ -41,9 +53,26 @@ def mass(work: Work, part: Piece | Stretch, space: Space) -> Form:
     except DegreeError:
         return general.integral(work, part.as_stretch(work, space), space)
     work.require(part.density.moment_conditions(degree) if degree else [], space, part.weight)
+    # A ratio φ/Φ that is yet to be integrated has to give up its Φ.
+    ratios = (ratio for ratio in mean.atoms(Mills) if mentions(ratio) & work.hidden)
+    mean = mean.xreplace({ratio: Normal(ratio.args[0], 0, 1) / ratio.mass() for ratio in ratios})
     if part.source or not part.density.sign:
         work.cite(part.density.identity)
     return combined(work.ring, work.ring.divide(part.weight * work.read(mean), ONE))
+
+
+def _in_logarithms(work: Work, stretch: Stretch, space: Space) -> Form | None:
+    """The integral over all positive `x` of a term in `log x`, if that is of a known family in `u = log x`."""
+    x, term = space.symbol, stretch.term
+    if (space.kind, stretch.low, stretch.high) != ("reals", 0, sympy.oo) or not work.ring.write(term).has(sympy.log(x)):
+        return None
+    line = Space(f"log {space.name}", "reals")
+    moved = at(work, term * power(x), space, sympy.exp(line.symbol))
+    parts = list(pieces(work, moved, line, only_total=True))
+    if not all(isinstance(part, Piece) for part in parts):
+        return None
+    work.cite("a change of variable to the logarithm")
+    return work.total(mass(work, part, line) for part in parts)
 
 
 def _every_value(work: Work, stretch: Stretch, space: Space) -> list[tuple[Form, Value]] | None:
@@ -55,8 +84,9 @@ def _every_value(work: Work, stretch: Stretch, space: Space) -> list[tuple[Form,
         return None
     count, first = min(spans, key=lambda span: span[0])
     limits.require_within(count, limits.MIXTURE_TERMS, f"the number of values of '{space.name}'")
-    inside = term * work.ring.read(sympy.Mul(*(between(a, space.symbol, b) for a in lows for b in highs)))
-    return [(at(work, inside, space, first + k), first + k) for k in range(count)]
+    values = (first + k for k in range(count))
+    guards = ((work.ring.read(sympy.Mul(*(between(a, x, b) for a in lows for b in highs))), x) for x in values)
+    return [(pruned(work.ring, guard * at(work, term, space, x)), x) for guard, x in guards if guard]
 
 
 def peaks(work: Work, form: Form, space: Space) -> Iterator[tuple[Form, Value]]:

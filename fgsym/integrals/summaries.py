@@ -11,8 +11,8 @@ from fgsym.families.beta import Uniform
 from fgsym.families.normal import Normal, Point
 from fgsym.families.spaces import Space, component
 from fgsym.forms.atoms import length, unsolved
-from fgsym.forms.conditions import without_cases
-from fgsym.forms.form import Form, power
+from fgsym.forms.conditions import guard_of, without_cases
+from fgsym.forms.form import ONE, ZERO, Form, power
 from fgsym.forms.matrices import Value, definiteness, minus, plus, sandwich, substituted, times
 from fgsym.forms.powers import combined
 from fgsym.forms.probit import Mills
@@ -55,6 +55,8 @@ def summary(work: Work, belief: Form, total: Form, space: Space) -> Summary:
     """That of a belief whose integral is `total`."""
     parts = _merged(work, list(pieces(work, belief, space)))
     known = [part for part in parts if isinstance(part, Piece) and part.polynomial == 1]
+    if any(work.decided(test, piece.weight) == ZERO for piece in known for test in piece.conditions):
+        parts, known = [Stretch(belief, space.low, space.high)], []  # a difference, since its total is finite
     for piece in known:
         work.require(piece.conditions, space, piece.weight)
     is_mixture = len(known) == 1 or all(is_share(work, piece) and not piece.is_polynomial(space) for piece in known)
@@ -76,16 +78,25 @@ def _merged(work: Work, parts: list[Piece | Stretch]) -> list[Piece | Stretch]:
     """The parts, with the weights of equal pieces added."""
     found: dict[object, Piece | Stretch] = {}
     for position, part in enumerate(parts):
-        key = (part.density, part.polynomial, part.shift, part.scale) if isinstance(part, Piece) else position
+        guard = guard_of(part.weight) if isinstance(part, Piece) else ONE
+        key = (part.density, part.polynomial, part.shift, part.scale, guard) if isinstance(part, Piece) else position
         if isinstance(part, Piece) and isinstance(like := found.get(key), Piece):
-            source = (
-                like.source
-                and part.source
-                and like.source._replace(term=work.total([like.source.term, part.source.term]))
-            )
-            part = replace(part, weight=work.total([like.weight, part.weight]), source=source)
+            source = like.source and part.source
+            if like.source and part.source:
+                source = like.source._replace(term=_added(work, like.source.term, part.source.term))
+            part = replace(part, weight=_added(work, like.weight, part.weight), source=source)
         found[key] = part
     return [part for part in found.values() if not isinstance(part, Piece) or part.weight]
+
+
+def _added(work: Work, first: Form, second: Form) -> Form:
+    """The conditions stay factors of the sum, where they can guard whatever it is multiplied by."""
+    guard = guard_of(first)
+    return (
+        guard * work.total([first / guard, second / guard])
+        if guard == guard_of(second)
+        else work.total([first, second])
+    )
 
 
 def _over(work: Work, form: Form, total: Form) -> Form:
@@ -181,6 +192,8 @@ def _by_integrals(work: Work, belief: Form, total: Form, parts: list[Piece | Str
     cells = in_cells(work, parts, space) if len(parts) > 1 else None
     density = _cells_over(work, cells, total) if cells else _over(work, belief, total)
 
+    is_difference = any((x.term if isinstance(x, Stretch) else x.weight).coefficient < 0 for x in parts)
+
     def expected(factor: sympy.Expr) -> sympy.Expr:
         with work.searching(not is_open):  # where Z has no closed form, no time is spent on the moments
             found = [mass(work, own, space) for part in parts for own in _times(work, part, factor, space)]
@@ -192,7 +205,7 @@ def _by_integrals(work: Work, belief: Form, total: Form, parts: list[Piece | Str
             mean = work.short(expected(space.value), MEANS)
             variance = work.tidied(expected(space.value**2) - mean**2)
         except DivergenceError as error:
-            if not error.is_certain:
+            if not error.is_certain or is_difference:
                 raise
             variance = sympy.nan if mean is sympy.nan else sympy.oo
             mean = sympy.oo if mean is sympy.nan and space.low.is_finite else mean

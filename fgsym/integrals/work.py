@@ -9,12 +9,13 @@ import sympy
 from fgsym import limits
 from fgsym.deadline import time_limit
 from fgsym.errors import InputError, LimitError
+from fgsym.families.density import Density
 from fgsym.families.spaces import Space
 from fgsym.forms.atoms import Guarded, holding, length
-from fgsym.forms.conditions import NotNegative, Positive, Sign, without_cases
+from fgsym.forms.conditions import NotNegative, Positive, Sign, guard_of, without_cases
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.export import to_text
-from fgsym.forms.form import ONE, Base, Exponent, Form, common_factor, power, written_sum
+from fgsym.forms.form import ONE, Base, Exponent, Form, common_factor, power, product, written_sum
 from fgsym.forms.matrices import Value, tidied
 from fgsym.forms.polish import polished
 from fgsym.forms.powers import combined, shared_gammas
@@ -137,15 +138,17 @@ class Work:
 
     def _guarded(self, term: Form) -> Form:
         """A term that may have no value where its conditions fail is kept whole, with no denominator to share."""
-        guard = Form(ONE.coefficient, {base: 1 for base in term.powers if isinstance(base, Sign)})
+        guard = guard_of(term)
         if guard.is_number or all(_is_safe(self.ring, base, k) for base, k in term.powers.items()):
             return term
-        body = Form(term.coefficient, {base: k for base, k in term.powers.items() if base not in guard.powers})
-        return power(Guarded(self.ring.write(guard), self.ring.write(body)))
+        return power(Guarded(self.ring.write(product(map(power, guard.powers))), self.ring.write(term / guard)))
 
 
 def _is_safe(ring: Ring, base: Base, exponent: Exponent) -> bool:
     """Whether a power has a real value for all values of the symbols."""
+    inside = (part for atom in power(base).atoms() for part in atom.atoms(sympy.Pow) if part.exp.is_negative)
+    if not isinstance(base, Guarded | Density) and not all(is_nonzero(ring, ring.read(part.base)) for part in inside):
+        return False
     if isinstance(base, sympy.Pow):
         return above_zero(ring, ring.read(base.base))
     if isinstance(base, sympy.log | sympy.gamma | sympy.factorial):

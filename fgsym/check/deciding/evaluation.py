@@ -203,7 +203,7 @@ class Evaluation(Expressions):
     def _moment(
         self, kind: str, bodies: Sequence[Node], conditions: Sequence[Node], implies_evidence: bool = True
     ) -> Value:
-        if len(bodies) != 1 + (kind == "covariance"):
+        if len(bodies) not in (1, 1 + (kind == "covariance")):
             raise InputError(f"a {kind} of {len(bodies)} things has no meaning")
         if len(set(bodies)) == 1 and kind != "odds" and (variable := self.variable(bodies[0])) and variable.space:
             known = [*[node("evidence")] * implies_evidence, *conditions]
