@@ -1,4 +1,4 @@
-"""The worked cases in tests/cases, through the command line. Their values were confirmed by enumeration."""
+"""The worked cases in tests/cases, through the command line. Enumeration or quadrature confirmed their values."""
 
 import json
 import re
@@ -27,11 +27,11 @@ def value(text, point):
     return float(sympy.sympify(text))
 
 
-@pytest.mark.parametrize(("folder", "run"), runs("finite"))
+@pytest.mark.parametrize(("folder", "run"), runs("finite") + runs("continuous"))
 def test_solve(command, folder, run):
     result = json.loads(command("solve", folder / "model.fgs", *run["args"], "--json").out)
     for path, expected in run["expect"].items():
-        found = reduce(dict.get, path.split("/"), result)
+        found = reduce(lambda part, key: part[int(key) if isinstance(part, list) else key], path.split("/"), result)
         for point in run.get("at", [{}]):
             known = dict(point)
             for name, definition in result["definitions"]:

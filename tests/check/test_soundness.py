@@ -17,9 +17,9 @@ STYLES = [
 ]
 
 
-def assert_round_trip(model, **question):
+def assert_round_trip(model, styles=STYLES, **question):
     derivation = model.derive(**question)
-    for style in STYLES:
+    for style in styles:
         text = derivation.latex(fragment=True, figures=False, **style)
         report = model.check(text, question.get("given"), map=question.get("map", False), seconds=120)
         report.assert_holds()

@@ -188,7 +188,9 @@ RULES = {
         "av",
         "var t, x, y in (0, inf); t ~ Gamma(a, rate=v); y ~ Exponential(rate=t); x ~ Exponential(rate=t)",
         "BetaPrime",
-        lambda x, o: quad(lambda t: gamma(t, o.a, o.v) * gamma(o.y, 1, t) * gamma(x, 1, t), 0, 1 / (1 + x), INF),
+        lambda x, o: (
+            quad(lambda u: gamma(t := u / (1 + x), o.a, o.v) * gamma(o.y, 1, t) * gamma(x, 1, t), 0, INF) / (1 + x)
+        ),
         positive,
         {"y": 0.8},
     ),
@@ -324,6 +326,32 @@ RULES = {
         "Mixture",
         lambda x, o: (o.p * normal(x, o.m, o.v) + (1 - o.p) * normal(x, o.c, 3)) * normal(o.y, x, o.w),
         given={"y": 0.9},
+    ),
+    "exponential of a Gaussian": Rule(
+        "mp",
+        "var u, x in reals; u ~ Normal(m, var=p); x ~ Delta(exp(u))",
+        None,
+        lambda x, o: normal(math.log(x), o.m, o.p) / x,
+        positive,
+    ),
+    "uniform with noise": Rule(
+        "mv",
+        "var u, x in reals; u ~ Uniform(-1, 2); x ~ Normal(u + m, var=v)",
+        None,
+        lambda x, o: quad(lambda u: normal(x, u + o.m, o.v) / 3, -1, 2),
+    ),
+    "exponential with noise": Rule(
+        "vw",
+        "var u, x in reals; u ~ Exponential(rate=w); x ~ Normal(u, var=v)",
+        None,
+        lambda x, o: quad(lambda u: normal(x, u, o.v) * gamma(u, 1, o.w), 0, max(x, 1), INF),
+    ),
+    "cut by a line through zero": Rule(
+        "c",
+        "var x, u in (0, 1); factor f(u) = c*u < 1; factor g(x, u) = x < u + c + 2",
+        None,
+        lambda x, o: max(0, min(1, 1 / o.c if o.c > 0 else 1) - max(0, x - o.c - 2)),
+        lambda o: (0, min(1, o.c + 2), 1),
     ),
     "general integration": Rule(
         "a",

@@ -1,0 +1,71 @@
+"""Infinite domains through the Python API."""
+
+import numpy as np
+import pytest
+import sympy
+
+import fgsym
+from tests.helpers import EXAMPLES, model_of
+
+
+def test_matrices_of_any_size_match_the_model_file():
+    model = fgsym.Model()
+    n, k = model.parameters("n k", "naturals")
+    m, c = model.matrices("m", n), model.matrices("C", (k, n))
+    a = sympy.MatrixSymbol("A", n, n)
+    (p, q), r = model.matrices("P Q", (n, n), "covariances"), model.matrices("R", (k, k), "covariances")
+    (x0, x1), y1 = model.variables("x0 x1", size=n), model.variables("y1", size=k)
+    model.conditional(x0, fgsym.Normal(m, var=p))
+    model.conditional(x1, fgsym.Normal(a * x0, var=q))
+    model.conditional(y1, fgsym.Normal(c * x1, var=r))
+    derivation = model.derive(x1, [y1])
+    written = fgsym.load(EXAMPLES / "kalman.fgs").derive("x1", ["y1"])
+    assert derivation.text(depth="result") == written.text(depth="result")
+    values = {m: [1, 2], a: np.eye(2), c: [[1, 0]], p: np.eye(2) / 2, q: np.eye(2) / 2, r: [[2]]}
+    expected = sympy.Matrix([sympy.Rational(5, 3), 2])
+    assert derivation.evaluate(derivation.marginal(x1).mean, {**values, y1: [3]}) == expected
+    assert model.subs(values).derive(x1, {y1: np.array([3.0])}).marginal(x1).mean == expected
+    assert ("p_y1", "y1") in derivation.messages
+
+
+t, a = sympy.Symbol("t"), sympy.Symbol("a", positive=True)
+
+
+@pytest.mark.parametrize(
+    ("domain", "formula", "family", "mean"),
+    [
+        ((0, 1), t**a * (1 - t) ** 2, "Beta", (a + 1) / (a + 4)),
+        ("naturals", a**t / sympy.factorial(t), "Poisson", a),
+        ("reals", sympy.exp(-a * t) * sympy.Heaviside(t), "Exponential", 1 / a),
+        ("reals", sympy.exp(-t) * (1 + sympy.sign(t)), "Exponential", 1),
+        ("reals", sympy.Piecewise((t, (t > 0) & (t < 1)), (0, True)), "Beta", sympy.Rational(2, 3)),
+        (sympy.Interval(0, sympy.oo), t**2 * sympy.exp(-t / a), "Gamma", 3 * a),
+        ("reals", sympy.DiracDelta(2 * t - a), "Point", a / 2),
+    ],
+)
+def test_a_formula_is_recognised_by_its_form(domain, formula, family, mean):
+    model = fgsym.Model()
+    model.variables("t", domain=domain)
+    model.factor(formula)
+    marginal = model.derive(t).marginal(t)
+    assert (marginal.family, sympy.simplify(marginal.mean - mean)) == (family, 0)
+
+
+def test_a_mixture_has_its_components():
+    model = fgsym.Model()
+    k, x = model.variables("k", [0, 1]), model.variables("x", domain="reals")
+    model.conditional(k, fgsym.Bernoulli(0.25))
+    model.conditional(x, fgsym.Normal(3 * k, sd=2))
+    marginal = model.derive(x).marginal(x)
+    assert marginal.components == [
+        (sympy.Rational(3, 4), "Normal", {"mean": 0, "variance": 4}),
+        (sympy.Rational(1, 4), "Normal", {"mean": 3, "variance": 4}),
+    ]
+    assert r"\mathcal{N}" in marginal._repr_markdown_()
+
+
+def test_a_parameter_called_pi_is_not_the_constant():
+    model = model_of("param pi in (0, 1)\nvar k in {0, 1}\nvar x in reals\nk ~ Bernoulli(pi)\nx ~ Normal(k, var=1)")
+    derivation = model.derive("x")
+    found = derivation.evaluate(derivation.marginal("x").density, {"pi": 0.5, "x": 0.5})
+    assert float(found) == pytest.approx(np.exp(-1 / 8) / np.sqrt(2 * np.pi))
