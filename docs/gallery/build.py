@@ -38,6 +38,7 @@ def main():
     photograph("parity", example("parity.fgs").derive("x"), binary="log-ratio")
     photograph("decoding", example("decoding.fgs").derive(map=True))
     photograph("ring", example("ring.fgs").derive("s1"))
+    photograph("kalman", example("kalman.fgs").derive("x1", ["y1"]))
     example("garden.bif").derive(given={"Lawn": "wet"}).draw(HERE / "graph.svg")
     example("tree.fgs").derive().draw(HERE / "messages.svg", "tree")
     example("abstract.fgs").derive("x1").draw(HERE / "expression.svg", "expression")
