@@ -21,6 +21,7 @@ def parser() -> argparse.ArgumentParser:
     depths = ["result", "messages", "steps"]
     derive.add_argument("--depth", choices=depths, default="messages", help="how much to show (default: messages)")
     derive.add_argument("--no-figures", action="store_true", help="leave the pictures out")
+    derive.add_argument("--algorithm", action="store_true", help="add the algorithm as pseudocode")
     _add_notation(derive)
 
     solve = command("solve", "print the answers alone")
@@ -64,6 +65,10 @@ def _add_question(command: argparse.ArgumentParser) -> None:
     arithmetic = group.add_mutually_exclusive_group()
     arithmetic.add_argument("--exact", dest="numeric", action="store_false", default=None, help="default for .fgs")
     arithmetic.add_argument("--numeric", action="store_true", default=None, help="float64; default for .bif")
+    loopy = command.add_argument_group("approximate answers")
+    loopy.add_argument("--loopy", type=int, metavar="N", help="N rounds of loopy belief propagation")
+    loopy.add_argument("--damping", type=float, metavar="X", help="the weight of the old message (default: 0)")
+    loopy.add_argument("--schedule", choices=["flooding", "serial"], help="the order of updates (default: flooding)")
 
 
 def _add_notation(command: argparse.ArgumentParser) -> None:

@@ -67,6 +67,29 @@ class Factor:
         return exact_table(self.digits)
 
 
+@dataclass(frozen=True, eq=False)
+class ParityCheck(Factor):
+    """1 where the positions of some binary variables' states sum to `parity` modulo 2, and 0 elsewhere.
+
+    It is made with None for a table, and builds one only if that is asked for.
+    """
+
+    parity: int = 0
+
+    def __post_init__(self) -> None:
+        if self.table is None:
+            del vars(self)["table"]
+
+    def __repr__(self) -> str:
+        return f"ParityCheck({self.name!r}, degree={len(self.scope)}, parity={self.parity})"
+
+    @cached_property
+    def table(self) -> Entries:
+        from fgsym.model.factors import parity_table
+
+        return parity_table(self)
+
+
 @dataclass(eq=False)
 class FactorGraph:
     """A product of factors. Each dictionary is keyed by name, in the order of declaration."""

@@ -7,6 +7,7 @@ from typing import Any
 from fgsym.errors import InputError
 from fgsym.model.graph import FactorGraph
 from fgsym.model.variables import Variable
+from fgsym.plan.loopy import Loopy
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Question:
     # The order of elimination for graphs with cycles. Variables left out follow in an order chosen by cost.
     order: tuple[str, ...] = ()
     most_cost: int | None = None
+    # Loopy belief propagation in place of the exact answer. It is never chosen unasked.
+    loopy: Loopy | None = None
 
     def at_run_time(self, observe: tuple[str, ...], soft: tuple[str, ...]) -> "Question":
         """The question for generated code, with evidence that arrives when it runs."""
