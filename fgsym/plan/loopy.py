@@ -12,7 +12,7 @@ import numpy as np
 
 from fgsym import limits
 from fgsym.errors import InputError, unknown
-from fgsym.model.graph import Factor, FactorGraph, ParityCheck
+from fgsym.model.graph import Entries, Factor, FactorGraph, ParityCheck
 from fgsym.model.variables import Variable
 
 if TYPE_CHECKING:
@@ -53,9 +53,14 @@ class LoopyPlan:
         self.soft = graph.scope(question.soft)
         self.hidden = [variable for variable in graph.variables.values() if variable not in self.observed]
         self._require_answerable(queries := question.queried(graph))
-        self.queries = [variable for (variable,) in queries]
+        self.queries = self.hidden if question.maximise and not queries else [variable for (variable,) in queries]
         self.scopes = {f: tuple(v for v in f.scope if v not in self.observed) for f in graph.factors.values()}
         self.senders = [factor for factor, scope in self.scopes.items() if len(scope) > 1]
+        self.locals: dict[Variable, list[Factor]] = {variable: [] for variable in self.hidden}
+        self.neighbours: dict[Variable, list[Factor]] = {variable: [] for variable in self.hidden}
+        for factor, scope in self.scopes.items():
+            for variable in scope:
+                (self.neighbours if scope[1:] else self.locals)[variable].append(factor)
 
     def _require_answerable(self, queries: list[tuple[Variable, ...]]) -> None:
         question = self.question
@@ -68,10 +73,25 @@ class LoopyPlan:
         if seen := [v.name for v in (*self.soft, *(query[0] for query in queries)) if v in self.observed]:
             raise InputError(f"'{seen[0]}' is observed, so it can be neither soft nor queried")
 
+    @property
+    def symbols(self) -> list[str]:
+        """What has no value yet."""
+        abstract = (factor.name for factor in self.scopes if factor.is_abstract)
+        return [*self.graph.parameters, *abstract, *(v.name for v, state in self.observed.items() if state is None)]
+
     @cached_property
     def parities(self) -> dict[Factor, int]:
         """For each parity check, the sum modulo 2 that it asks of the positions of its variables' states."""
         return {factor: parity for factor in self.scopes if (parity := _parity(factor)) is not None}
+
+    def parity_at_evidence(self, check: Factor) -> int:
+        """The parity that is left for a check's other variables, once those with known states are fixed."""
+        return (self.parities[check] + sum(self.observed.get(variable) or 0 for variable in check.scope)) % 2
+
+    def at_evidence(self, factor: Factor, table: Entries) -> Entries:
+        """A factor's table, with the variables whose states are known fixed."""
+        known = (self.observed.get(variable) for variable in factor.scope)
+        return table[(*(slice(None) if position is None else position for position in known), ...)]
 
     @cached_property
     def layers(self) -> dict[Factor, int]:
