@@ -83,7 +83,7 @@ class ParityCheck(Factor):
     def __repr__(self) -> str:
         return f"ParityCheck({self.name!r}, degree={len(self.scope)}, parity={self.parity})"
 
-    @cached_property
+    @cached_property  # type: ignore[misc]
     def table(self) -> Entries:
         from fgsym.model.factors import parity_table
 

@@ -53,7 +53,7 @@ class LoopyPlan:
         self.soft = graph.scope(question.soft)
         self.hidden = [variable for variable in graph.variables.values() if variable not in self.observed]
         self._require_answerable(queries := question.queried(graph))
-        self.queries = self.hidden if question.maximise and not queries else [variable for (variable,) in queries]
+        self.queries = self.hidden if question.maximise else [variable for (variable,) in queries]
         self.scopes = {f: tuple(v for v in f.scope if v not in self.observed) for f in graph.factors.values()}
         self.senders = [factor for factor, scope in self.scopes.items() if len(scope) > 1]
         self.locals: dict[Variable, list[Factor]] = {variable: [] for variable in self.hidden}

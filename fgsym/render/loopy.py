@@ -7,8 +7,13 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, cast
 
+import sympy
+
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.loopy import TOLERANCE, Estimate
+from fgsym.forms.export import joint_exponent
+from fgsym.forms.form import Form
+from fgsym.forms.polynomials import is_exponential
 from fgsym.model.graph import Factor, FactorGraph
 from fgsym.model.variables import Variable
 from fgsym.plan.loopy import LoopyPlan
@@ -26,6 +31,8 @@ from fgsym.render.maths import ABOUT, EQUALS, Maths, digits, row
 from fgsym.render.notation import Notation
 
 _MOST_NAMED = 8
+_MOST_LOCAL = 4
+_MOST_TO_SIMPLIFY = 40
 _MOST_DRAWN = 60
 _MOST_EDGES = 200
 _MOST_RESULTS = 100
@@ -157,8 +164,8 @@ class _Sections:
         yield say("Its log-ratio is the tanh rule,")
         yield Display([rules.check_rule()])
         yield say(
-            "In floating point this is infinite once each tanh rounds to 1. But twice the artanh of the product is the sum",
-            " of the incoming log-ratios under an associative operation, which stays finite in this form:",
+            "In floating point this is infinite once each tanh rounds to 1. But twice the artanh of the product is"
+            " the sum of the incoming log-ratios under an associative operation, which stays finite in this form:",
         )
         yield Display([rules.pair_rule()])
         yield say(
@@ -185,10 +192,10 @@ class _Sections:
         is_all = self._notation.style.depth == "steps" and len(edges) <= _MOST_EDGES
         if not is_all:
             edges = list({factor in plan.parities: (factor, variable) for factor, variable in edges[::-1]}.values())
-        local = [self._local(variable) for variable in (plan.hidden if is_all else plan.hidden[:_MOST_NAMED])]
+        local = [self._local(variable) for variable in (plan.hidden if is_all else plan.hidden[:_MOST_LOCAL])]
         yield Heading(["In this model"])
         yield say("The local terms are" if len(local) == len(plan.hidden) else "The first local terms are")
-        yield Display(local, side_by_side=True)
+        yield Display(local)
         if edges:
             yield say("The updates read" if is_all else "For example, the updates include")
             yield Display([equation for edge in edges for equation in rules.on_edge(*edge)])
@@ -209,8 +216,17 @@ class _Sections:
         ]
         if factors and [table.shape for table in tables] == [(2,)] * len(factors) and all(map(all, tables)):
             first, second = (math.prod(entries[1:], start=entries[0]) for entries in zip(*tables, strict=True))
-            equation.links.append(self._values.link(partial(self._values.formulas.logarithm, first / second)))
+            equation.links.append(self._values.link(partial(self._logarithm, first / second)))
         return equation
+
+    def _logarithm(self, ratio: Form) -> Maths:
+        """The squares in a ratio of Gaussian likelihoods cancel, once they are multiplied out."""
+        formulas, exponent = self._values.formulas, joint_exponent(ratio.powers)
+        is_plain = ratio.coefficient == 1 and all(map(is_exponential, ratio.powers))
+        is_quadratic = all(part.exp in (-2, -1, 2) for part in exponent.atoms(sympy.Pow))
+        if is_plain and is_quadratic and exponent.free_symbols and sympy.count_ops(exponent) <= _MOST_TO_SIMPLIFY:
+            return formulas.expression(min(sympy.factor(exponent), exponent, key=sympy.count_ops))
+        return formulas.logarithm(ratio)
 
     def algorithm(self) -> Iterator[Block]:
         if not self._notation.style.algorithm:
@@ -262,8 +278,7 @@ class _Sections:
         change = self._number(TOLERANCE if settled else float(f"{changes[-1]:.2g}"))
         ending = f". After {rounds_in_words(self._loopy)}, the approximate "
         if self._terms.in_logs:
-            yield say(*report, change, ending, "most probable state is")
-            yield from self._best(estimate)
+            yield say(*report, change, ending, "most probable state has ", *self._best(estimate))
             return
         shown = list(estimate.beliefs.items())[:_MOST_RESULTS]
         which = "marginals" if len(shown) == len(estimate.beliefs) else f"marginals of the first {len(shown)} variables"
@@ -277,18 +292,16 @@ class _Sections:
         log_z = self._values.numbers.logarithm(Real(math.nan, estimate.log_z))
         yield say("The Bethe approximation is ", row(LN, self._notation.letters["total"], ABOUT, log_z), ".")
 
-    def _best(self, estimate: Estimate) -> Iterator[Block]:
+    def _best(self, estimate: Estimate) -> list[Inline]:
         notation, states = self._notation, estimate.assignment.items()
-        yield Display(
-            [Equation(notation.variable(v), [(EQUALS, notation.state(v, k))]) for v, k in states], side_by_side=True
-        )
+        shown = listed(row(notation.variable(v), EQUALS, notation.state(v, k)) for v, k in states)
         remarks: list[Inline] = ["This state breaks a constraint, so it is no maximum. "]
         if estimate.log_value > -math.inf:
             value = self._values.numbers.logarithm(Real(math.nan, estimate.log_value))
             remarks = ["There the product of the factors has a logarithm of about ", value, ". "]
         if estimate.ties:
             remarks += ["The best states are tied for ", *self._some(estimate.ties), ", and the first is taken."]
-        yield say(*remarks)
+        return [*shown, ". ", *remarks]
 
     def _number(self, value: float) -> Maths:
         return self._values.numbers.real(Real(value, math.log(value) if value else -math.inf))

@@ -13,7 +13,7 @@ def answers(estimate: Estimate) -> dict[str, Any]:
     """The keys of an exact answer, with `approximate` and the report `loopy`."""
     plan, convergence = estimate.plan, estimate.convergence
     beliefs = {} if plan.question.maximise else estimate.beliefs
-    result = {
+    result: dict[str, Any] = {
         "approximate": True,
         "z": _value(estimate.log_z),
         "log_z": estimate.log_z,

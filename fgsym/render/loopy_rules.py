@@ -54,9 +54,8 @@ class Letters:
     @classmethod
     def free_in(cls, terms: Terms) -> "Letters":
         notation = terms.notation
-        taken = {_stem(notation.name(name)) for name in notation.graph.names} | set(
-            map(_stem, notation.letters.values())
-        )
+        letters = (notation.letters[role] for role in ("message", "total", "probability", "potential", "log-ratio"))
+        taken = set(map(_stem, (*map(notation.name, notation.graph.names), *letters)))
 
         def free(options: str) -> Maths:
             letters = [names.letter(option) for option in options]
@@ -148,12 +147,12 @@ class Rules:
         ]
 
     def definition_of_ratios(self) -> list[Equation]:
-        def ratio_of(first: Maths, second: Maths, are_logs: bool) -> Maths:
+        def ratio_of(are_logs: bool, first: Maths, second: Maths) -> Maths:
             return row(first, MINUS, second) if are_logs else row(LN, Fraction(first, second))
 
         states = digits("0"), ONE
-        message = ratio_of(*(self.message(self.f, self.v, k) for k in states), self.terms.in_logs)
-        local = ratio_of(*(self.local(self.v, k) for k in states), False)
+        message = ratio_of(self.terms.in_logs, *(self.message(self.f, self.v, k) for k in states))
+        local = ratio_of(False, *(self.local(self.v, k) for k in states))
         return [
             Equation(self.ratio(self.f, self.v), [(EQUALS, message)]),
             Equation(self.local_ratio(self.v), [(EQUALS, local)]),

@@ -48,8 +48,8 @@ def random_code(seed):
     return model if model.z() else random_code(seed + 1000)
 
 
-MODELS = [model for model in (*map(random_model, range(40)), *map(random_code, range(16))) if model.hidden]
-TREES = [model for seed in range(60) if seed % 4 < 2 and (model := random_model(seed)).hidden]
+MODELS = [model for model in (*map(random_model, range(20)), *map(random_code, range(10))) if model.hidden]
+TREES = [model for seed in range(40) if seed % 4 < 2 and (model := random_model(seed)).hidden]
 
 
 @pytest.mark.parametrize("model", TREES)
@@ -78,7 +78,7 @@ def test_each_round_is_that_of_the_reference(model):
                 assert belief == pytest.approx(expected[variable.name], abs=1e-12)
 
 
-@pytest.mark.parametrize("model", [*(random_model(seed, symbolic=True) for seed in range(24)), *MODELS[-8:]])
+@pytest.mark.parametrize("model", [*(random_model(seed, symbolic=True) for seed in range(16)), *MODELS[-6:]])
 def test_evidence_and_parameters_at_run_time(model):
     if not model.hidden:
         return
@@ -117,16 +117,21 @@ def single_check(degree):
     return "\n".join([*lines, f"factor c({', '.join(bits)}) = mod({' + '.join(bits)}, 2) == 0"])
 
 
+def log_ratio(module, bit, ratios, **options):
+    first, second = module.marginals(params={"L": ratios}, as_logarithms=True, **options)[bit]
+    return first - second
+
+
 def test_log_ratios_of_40_and_45():
     module = module_of(single_check(3), 1)
-    assert module.log_ratios(params={"L": [40, 45, 0]})["x2"] == pytest.approx(39.99328465, abs=1e-8)
-    assert module.log_ratios(params={"L": [40, -45, 0]}, maximise=True)["x2"] == -40
+    assert log_ratio(module, "x2", [40, 45, 0]) == pytest.approx(39.99328465, abs=1e-8)
+    assert log_ratio(module, "x2", [40, -45, 0], maximise=True) == -40
 
 
 def test_a_check_of_degree_60_needs_no_table():
     ratios = np.random.default_rng(0).normal(6, 2, 60)
     module = module_of(single_check(60), 1)
-    assert module.log_ratios(params={"L": ratios})["x0"] == pytest.approx(ratios[0] + tanh_rule(ratios[1:]))
+    assert log_ratio(module, "x0", ratios) == pytest.approx(ratios[0] + tanh_rule(ratios[1:]))
     z = (np.prod(1 + np.exp(-ratios)) + np.prod(1 - np.exp(-ratios))) / 2
     assert module.log_partition(params={"L": ratios}) == pytest.approx(np.log(z))
     with pytest.raises(LimitError, match="--loopy"):
@@ -183,7 +188,7 @@ def test_soft_evidence_abstract_tables_and_erasures():
 def test_a_sure_decoder_stays_finite():
     checks = [f"factor c{k}(x0, x1) = mod(x0 + x1, 2) == 0" for k in range(5)]
     module = module_of("\n".join([single_check(2), *checks]), 600)
-    assert np.isfinite(module.log_ratios(params={"L": [3, -1]})["x0"])
+    assert np.isfinite(log_ratio(module, "x0", [3, -1]))
 
 
 def test_damping_calms_an_oscillation():

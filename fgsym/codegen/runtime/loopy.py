@@ -39,8 +39,16 @@ def as_slots(logs: Any) -> Any:
     return logs[:1] - logs[1:] if len(logs) == 2 else logs - logs.max(0)
 
 
-def log_sum(logs: Any, axes: Any) -> Any:
+def log_total(logs: Any, axes: Any) -> Any:
     return Wide(logs).sum(axes).logs
+
+
+def add_at(totals: Any, places: Any, terms: Any) -> None:
+    """Add in place. np.add.at is slow, and needed only where a place repeats."""
+    if np.bincount(places.ravel()).max() == 1:
+        totals[places] += terms
+    else:
+        np.add.at(totals, places, terms)
 
 
 def least_of_others(sizes: Any) -> Any:
@@ -84,7 +92,7 @@ def lined_up(incoming: list[Any]) -> list[Any]:
 
 def table_messages(table: Any, incoming: list[Any], maximise: bool) -> Any:
     """The messages that factors of one shape send, given those that they get."""
-    eliminate = np.max if maximise else log_sum
+    eliminate = np.max if maximise else log_total
     axes = set(range(len(incoming)))
     joints = enumerate(without_each(np.add, lined_up(incoming), table))
     return np.concatenate([as_slots(eliminate(x, (*axes - {k},))) for k, x in joints])
@@ -141,7 +149,7 @@ class Factors:
 
 
 @dataclass(eq=False)
-class Block:
+class FactorBlock:
     """Factors of one kind that are updated at once, and the slots of their edges."""
 
     kind: int
@@ -171,7 +179,7 @@ class Graph:
         self.firsts = sizes.cumsum() - sizes
         self.spans = list(map(slice, self.firsts.tolist(), sizes.cumsum().tolist()))
         self.by_size = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
-        layers: dict[int, list[Block]] = {}
+        layers: dict[int, list[FactorBlock]] = {}
         owners, end = [np.zeros(0, int)], 0
         for k, kind in enumerate(kinds):
             if kind.hidden.shape[1] < 2:
@@ -182,7 +190,7 @@ class Graph:
                 owners += [self.slots(v).ravel() for v in kind.hidden[members].T]
                 widths = self.widths[kind.hidden[0]]
                 start, end = end, end + widths.sum() * len(members)
-                block = Block(
+                block = FactorBlock(
                     k, members, slice(start, end), sizes[kind.hidden[0]], widths
                 )
                 layers.setdefault(layer, []).append(block)
@@ -194,7 +202,11 @@ class Graph:
         self.blocks = [block for blocks in layers.values() for block in blocks]
         self.stars = self.stars_of(self.blocks)
         self.layers = [(self.stars_of(layers[k]), layers[k]) for k in sorted(layers)]
-        self.most_rows = max(8, 2**16 // (end + self.widths.sum()))
+        # The messages of a piece of a batch fit the cache, and its tables the memory.
+        tables = [b for b in self.blocks if not kinds[b.kind].are_checks]
+        entries = end + sum(b.sizes.prod() * len(b.members) for b in tables)
+        in_cache = max(32, 2**17 // (end + self.widths.sum()))
+        self.most_rows = max(1, min(in_cache, 2**22 // (1 + entries)))
 
     def slots(self, variables: Any) -> Any:
         """The slots of some variables of one size, with a column for each."""
@@ -207,7 +219,7 @@ class Graph:
     def logs(self, beliefs: Any, variables: Any) -> Any:
         return as_logs(beliefs[self.slots(variables)], self.sizes[variables[0]])
 
-    def stars_of(self, blocks: list[Block]) -> list[tuple[Any, Any]]:
+    def stars_of(self, blocks: list[FactorBlock]) -> list[tuple[Any, Any]]:
         """The variables' slots that some factors touch, by degree, with their edges."""
         touched = [self.owners[block.slots] for block in blocks]
         slots = np.unique(np.concatenate([self.owners[:0], *touched]))
@@ -219,31 +231,40 @@ class Graph:
         return stars
 
 
+@dataclass
 class Messages:
-    """The messages for some rows of a batch. They start out uniform."""
+    """The messages for some rows of a batch, and the tables that they come from."""
 
-    def __init__(self, graph: Graph, rows: int, states: Any, tables: Any) -> None:
-        self.graph, self.rows = graph, rows
-        pairs = zip(graph.kinds, tables, strict=True)
-        self.tables = [kind.at_evidence(table, states) for kind, table in pairs]
-        self.own = {b: self.tables[b.kind][..., b.members, :] for b in graph.blocks}
-        self.to_variables = np.zeros((len(graph.owners), rows))
+    graph: Graph
+    tables: list[Any]
+    # The factors that the evidence leaves with one variable, and with none.
+    local: Any
+    constant: Any
+    to_variables: Any
+
+    def __post_init__(self) -> None:
+        self.rows = len(self.constant)
+        self.own = {
+            b: self.tables[b.kind][..., b.members, :] for b in self.graph.blocks
+        }
         self.to_factors = np.empty_like(self.to_variables)
-        # The factors that are left with one variable, and those left with none.
-        self.local = np.zeros((graph.widths.sum(), rows))
-        self.constant = np.zeros(rows)
-        for kind, table in zip(graph.kinds, self.tables, strict=True):
-            if kind.hidden.shape[1] == 0:
-                self.constant += table.sum(0)
-            elif kind.hidden.shape[1] == 1:
-                self.add_local(kind.hidden[:, 0], table)
 
-    def add_local(self, variables: Any, table: Any) -> None:
-        slots = self.graph.slots(variables)
-        if np.bincount(variables).max() == 1:
-            self.local[slots] += as_slots(table)
-        else:
-            np.add.at(self.local, slots, as_slots(table))
+    @classmethod
+    def uniform(cls, graph: Graph, states: Any, tables: Any) -> "Messages":
+        rows, kinds = states.shape[1], graph.kinds
+        tables = [k.at_evidence(x, states) for k, x in zip(kinds, tables, strict=True)]
+        local, constant = np.zeros((graph.widths.sum(), rows)), np.zeros(rows)
+        for kind, table in zip(kinds, tables, strict=True):
+            if kind.hidden.shape[1] == 0:
+                constant += table.sum(0)
+            elif kind.hidden.shape[1] == 1:
+                add_at(local, graph.slots(kind.hidden[:, 0]), as_slots(table))
+        return cls(graph, tables, local, constant, np.zeros((len(graph.owners), rows)))
+
+    def of_rows(self, kept: Any) -> "Messages":
+        tables = [x if x.shape[-1] == 1 else x.compress(kept, -1) for x in self.tables]
+        arrays = self.local, self.constant, self.to_variables
+        return Messages(self.graph, tables, *(x.compress(kept, -1) for x in arrays))
 
     def update_variables(self, stars: Any) -> None:
         for slots, edges in stars:
@@ -251,7 +272,9 @@ class Messages:
             for own, total in zip(edges, sums, strict=True):
                 self.to_factors[own] = total
 
-    def update_factors(self, block: Block, damping: float, maximise: bool) -> None:
+    def update_factors(
+        self, block: FactorBlock, damping: float, maximise: bool
+    ) -> None:
         table = self.own[block]
         if self.graph.kinds[block.kind].are_checks:
             new = check_messages(block.of(self.to_factors), table, maximise)
@@ -260,37 +283,48 @@ class Messages:
         old = block.of(self.to_variables)
         old[...] = damping * old + (1 - damping) * new if damping else new
 
-    def run(self, rounds: int, damping: float, maximise: bool) -> Any:
-        """Update every message in each round, and yield after it."""
-        for done in range(1, rounds + 1):
-            for stars, blocks in self.graph.layers:
-                self.update_variables(stars)
-                for block in blocks:
-                    self.update_factors(block, damping, maximise)
-            if done % 16 == 0:  # a sure decoder's log-ratios grow without end
-                sent = self.to_variables
-                np.clip(sent, -1e100, 1e100, out=sent, where=np.isfinite(sent))
-            yield
+    def update(self, number: int, damping: float, maximise: bool) -> None:
+        """One round, counted from 1."""
+        for stars, blocks in self.graph.layers:
+            self.update_variables(stars)
+            for block in blocks:
+                self.update_factors(block, damping, maximise)
+        if number % 16 == 0:  # a sure decoder's log-ratios grow without end
+            sent = self.to_variables
+            np.clip(sent, -1e100, 1e100, out=sent, where=np.isfinite(sent))
 
-    def beliefs(self) -> Any:
-        """The slots of all variables. A row is nan if its evidence is impossible."""
+    def totals(self) -> Any:
+        """The sum of all that each variable gets."""
         totals = self.local.copy()
         for slots, edges in self.graph.stars:
             totals[slots] += self.to_variables[edges].sum(0)
+        return totals
+
+    def beliefs(self) -> Any:
+        """The totals, with nan throughout a row whose evidence is impossible."""
+        totals = self.totals()
         is_impossible = self.constant == -np.inf
         for variables in self.graph.by_size:
             is_impossible |= np.isnan(self.graph.logs(totals, variables)).any((0, 1))
         totals[:, is_impossible] = np.nan
         return totals
 
-    def probabilities(self) -> Any:
-        """The beliefs of all variables one below another, each summing to one."""
+    def log_probabilities(self) -> Any:
+        """The normalised beliefs of all variables, one below another."""
         graph, beliefs = self.graph, self.beliefs()
         table = np.empty((graph.sizes.sum(), self.rows))
         for variables in graph.by_size:
-            weights = np.exp(graph.logs(beliefs, variables))
-            table[graph.states(variables)] = weights / weights.sum(0)
+            logs = graph.logs(beliefs, variables)
+            table[graph.states(variables)] = logs - np.log(np.exp(logs).sum(0))
         return table
+
+    def satisfied(self, beliefs: Any) -> Any:
+        """Whether each row's best states pass every parity check."""
+        passes, bits = np.ones(self.rows, bool), beliefs[self.graph.starts] < 0
+        for kind, table in zip(self.graph.kinds, self.tables, strict=True):
+            if kind.are_checks and kind.hidden.shape[1] > 1:
+                passes &= (np.logical_xor.reduce(bits[kind.hidden.T]) == table).all(0)
+        return passes
 
     def best(self) -> Any:
         """The log of the product of all factors, above each variable's best state."""
@@ -298,14 +332,12 @@ class Messages:
         states = np.empty((len(graph.sizes), self.rows), int)
         for variables in graph.by_size:
             states[variables] = graph.logs(beliefs, variables).argmax(0)
-        value = np.where(np.isnan(beliefs[0]), np.nan, 0.0)
+        value = np.where(self.satisfied(beliefs), 0.0, -np.inf)
         for kind, table in zip(graph.kinds, self.tables, strict=True):
             chosen = states[kind.hidden.T]
-            if kind.are_checks and len(chosen) > 1:
-                value += np.where((chosen.sum(0) % 2 != table).any(0), -np.inf, 0.0)
-            else:
+            if not (kind.are_checks and len(chosen) > 1):
                 value += (kind.picked(table, chosen) if len(chosen) else table).sum(0)
-        return np.vstack([value, states])
+        return np.vstack([np.where(np.isnan(beliefs[0]), np.nan, value), states])
 
     def bethe(self) -> Any:
         """log Z as the totals of the factors and the variables, over the edges'."""
@@ -315,22 +347,22 @@ class Messages:
         joints = np.zeros((graph.sizes.sum(), self.rows))
         for kind, table in zip(graph.kinds, self.tables, strict=True):
             if kind.hidden.shape[1] == 1:
-                np.add.at(joints, graph.states(kind.hidden[:, 0]), table)
+                add_at(joints, graph.states(kind.hidden[:, 0]), table)
         for block in graph.blocks:
             log_z += self.factor_totals(block).sum(0)
             variables = graph.kinds[block.kind].hidden[block.members].T
             edges = block.logs(self.to_variables), block.logs(self.to_factors)
             for own, sent, received in zip(variables, *edges, strict=True):
-                log_z -= log_sum(sent + received, 0).sum(0)
-                np.add.at(joints, graph.states(own), sent)
+                log_z -= log_total(sent + received, 0).sum(0)
+                add_at(joints, graph.states(own), sent)
         log_z += np.logaddexp.reduceat(joints, graph.firsts).sum(0)
         return np.where(np.isnan(log_z), -np.inf, log_z)[None]
 
-    def factor_totals(self, block: Block) -> Any:
+    def factor_totals(self, block: FactorBlock) -> Any:
         """The log of the sum of each factor times the messages that it gets."""
         table, incoming = self.own[block], block.logs(self.to_factors)
         if not self.graph.kinds[block.kind].are_checks:
-            return log_sum(sum(lined_up(incoming), table), (*range(len(incoming)),))
+            return log_total(sum(lined_up(incoming), table), (*range(len(incoming)),))
         ratios = block.of(self.to_factors)
         # The log-ratio that one more bit would get is that of the check holding.
         holds = check_messages(np.vstack([ratios, ratios[:1]]), table, False)[-1]
@@ -339,7 +371,10 @@ class Messages:
 
 @dataclass
 class Propagation:
-    """Runs the updates on a batch, a few rows at a time."""
+    """Runs the updates on a batch, a few rows at a time.
+
+    A schedule is the number of rounds, the damping, and whether to maximise.
+    """
 
     graph: Graph
     log_tables: Callable[[Any], list[Any]]
@@ -347,34 +382,43 @@ class Propagation:
 
     def start(self, rows: int, inputs: Any) -> Messages:
         states = as_rows(rows, inputs[: self.observed]).astype(int)
-        return Messages(self.graph, rows, states, self.log_tables(inputs))
+        return Messages.uniform(self.graph, states, self.log_tables(inputs))
 
-    def run(self, result: Any, given: Any, *schedule: Any) -> Any:
-        """The table that `result` takes from the last messages, with a column a row."""
-        graph = self.graph
-        height = {
-            Messages.probabilities: graph.sizes.sum(),
-            Messages.beliefs: graph.widths.sum(),
-            Messages.best: 1 + len(graph.sizes),
-            Messages.bethe: 1,
-        }[result]
+    def run(self, result: Any, given: Any, schedule: Any, stop: bool = False) -> Any:
+        """The table that `result` takes from the last messages, with a column a row.
+
+        With `stop`, a row leaves as soon as it passes every parity check.
+        """
+        sizes = self.graph.sizes
+        if stop and not any(kind.are_checks for kind in self.graph.kinds):
+            raise ValueError("stop_early needs a model with parity checks")
+        heights = {Messages.bethe: 1, Messages.best: 1 + len(sizes)}
+        height = heights.get(result, sizes.sum())
 
         def sweep(rows: int, inputs: Any) -> Any:
             messages = self.start(rows, inputs)
-            for _ in messages.run(*schedule):
-                pass
-            return result(messages)
+            table, active = np.empty((height, rows)), np.arange(rows)
+            for number in range(1, schedule[0] + 1):
+                messages.update(number, *schedule[1:])
+                if stop and (done := messages.satisfied(messages.totals())).any():
+                    table[:, active[done]] = result(messages.of_rows(done))
+                    if done.all():
+                        return table
+                    messages, active = messages.of_rows(~done), active[~done]
+            table[:, active] = result(messages)
+            return table
 
         return self.in_pieces(sweep, height, given, schedule)
 
-    def changes(self, given: Any, *schedule: Any) -> Any:
+    def changes(self, given: Any, schedule: Any) -> Any:
         """The largest change in any belief, in shape (rounds, rows)."""
 
         def sweep(rows: int, inputs: Any) -> Any:
             messages = self.start(rows, inputs)
-            before, changes = messages.probabilities(), []
-            for _ in messages.run(*schedule):
-                after = messages.probabilities()
+            before, changes = np.exp(messages.log_probabilities()), []
+            for number in range(1, schedule[0] + 1):
+                messages.update(number, *schedule[1:])
+                after = np.exp(messages.log_probabilities())
                 changes.append(abs(after - before).max(0))
                 before = after
             return np.array(changes)
