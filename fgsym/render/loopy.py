@@ -191,6 +191,7 @@ class _Sections:
         edges = [(factor, variable) for factor in plan.senders for variable in plan.scopes[factor]]
         is_all = self._notation.style.depth == "steps" and len(edges) <= _MOST_EDGES
         if not is_all:
+            edges = [edge for edge in edges if len(plan.scopes[edge[0]]) <= _MOST_NAMED]
             edges = list({factor in plan.parities: (factor, variable) for factor, variable in edges[::-1]}.values())
         local = [self._local(variable) for variable in (plan.hidden if is_all else plan.hidden[:_MOST_LOCAL])]
         yield Heading(["In this model"])

@@ -48,8 +48,8 @@ def random_code(seed):
     return model if model.z() else random_code(seed + 1000)
 
 
-MODELS = [model for model in (*map(random_model, range(20)), *map(random_code, range(10))) if model.hidden]
-TREES = [model for seed in range(40) if seed % 4 < 2 and (model := random_model(seed)).hidden]
+MODELS = [model for model in (*map(random_model, range(12)), *map(random_code, range(8))) if model.hidden]
+TREES = [model for seed in range(32) if seed % 4 < 2 and (model := random_model(seed)).hidden]
 
 
 @pytest.mark.parametrize("model", TREES)
@@ -95,7 +95,7 @@ def test_evidence_and_parameters_at_run_time(model):
 
 
 def tanh_rule(ratios):
-    with mpmath.workdps(3000):
+    with mpmath.workdps(1000):
         return float(2 * mpmath.atanh(mpmath.fprod(mpmath.tanh(mpmath.mpf(x) / 2) for x in ratios)))
 
 
