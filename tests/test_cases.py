@@ -19,15 +19,20 @@ def runs(group):
     ]
 
 
+def written_out(term, counter, last, point):
+    return f"({' + '.join(term.replace(f'[{counter}]', f'[{k}]') for k in range(1, int(point[last]) + 1))})"
+
+
 def value(text, point):
     """An answer at a point. Names are replaced as text, since some of them mean other things to sympy."""
+    text = re.sub(r"Sum\((.*), \((\w+), 1, (\w+)\)\)", lambda found: written_out(*found.groups(), point), str(text))
     if point:
         names = "|".join(map(re.escape, sorted(point, key=len, reverse=True)))
         text = re.sub(rf"(?<![\w.])({names})(?!\w)", lambda found: f"({point[found[0]]})", str(text))
     return float(sympy.sympify(text))
 
 
-@pytest.mark.parametrize(("folder", "run"), runs("finite") + runs("continuous"))
+@pytest.mark.parametrize(("folder", "run"), runs("finite") + runs("continuous") + runs("families"))
 def test_solve(command, folder, run):
     result = json.loads(command("solve", folder / "model.fgs", *run["args"], "--json").out)
     for path, expected in run["expect"].items():

@@ -31,7 +31,13 @@ def name_of(item: Name) -> str:
 
 def several(items: Any) -> list[Name]:
     """One name or symbol, or a collection of them, as a list."""
-    return [] if items is None else [items] if isinstance(items, str | sympy.Basic) else list(items)
+    return (
+        []
+        if items is None
+        else [items]
+        if isinstance(items, str | sympy.Basic) or hasattr(items, "name")
+        else list(items)
+    )
 
 
 def names_of(items: Any) -> tuple[str, ...]:
@@ -119,6 +125,15 @@ def space_of(name: str, domain: Any, size: Any, own: Callable[[Any], sympy.Expr]
 
 def listed(graph: FactorGraph, value: Any) -> Entries:
     """The entries of an argument that may be a vector as a whole."""
+    if isinstance(value, sympy.Indexed | sympy.IndexedBase):
+        whole, indices = (value.base, value.indices) if isinstance(value, sympy.Indexed) else (value, ())
+        rows = graph.parameters[whole.name].entries
+        if (
+            not all(k.is_Integer and 0 <= k < size for k, size in zip(indices, rows.shape, strict=False))
+            or not rows.size
+        ):
+            raise InputError(f"{value} is no row of an array whose sizes have values")
+        return rows[tuple(map(int, indices))]
     if isinstance(value, np.ndarray) or not value.is_Matrix:
         return value
     if not sympy.S(value.rows).is_Integer:

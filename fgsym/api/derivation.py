@@ -1,11 +1,8 @@
 """The derivation that users hold: its results as sympy expressions, and its outputs."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,22 +10,23 @@ import sympy
 
 from fgsym.api import conversions
 from fgsym.api.conversions import Name, name_of, names_of
+from fgsym.api.written import Written
 from fgsym.codegen.evaluate import Real
 from fgsym.derive.solution import Entry, Solution
 from fgsym.errors import InputError, unknown
 from fgsym.families.density import in_plain_terms
-from fgsym.files import replace_file
 from fgsym.forms.export import to_sympy
 from fgsym.forms.form import power
 from fgsym.forms.matrices import substituted
 from fgsym.forms.polish import polished
+from fgsym.methods import Answer
 from fgsym.model.arrays import as_value
 from fgsym.model.factors import state, symbol, table_as_written
-from fgsym.model.graph import Entries
+from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.variables import Variable
+from fgsym.plan.question import Question
 from fgsym.plan.steps import Contract, Normalise
 from fgsym.render import media
-from fgsym.render.style import Style
 
 
 class Table(dict[Any, sympy.Expr]):
@@ -52,13 +50,14 @@ class Marginal:
     _repr_markdown_: Callable[[], str] = field(repr=False, compare=False)
 
 
-class Derivation:
+class Derivation(Written):
     """The answer to one question. Further marginals and messages reuse its work.
 
     A table over variables that have no domain is one expression, in which they stand as symbols.
     """
 
-    def __init__(self, solution: Solution) -> None:
+    def __init__(self, graph: FactorGraph, question: Question, answer: Answer, solution: Solution) -> None:
+        super().__init__(graph, question, answer)
         self._solution, self._plan = solution, solution.plan
 
     def marginal(self, *variables: Name) -> Table | Marginal | sympy.Expr:
@@ -144,39 +143,9 @@ class Derivation:
             known[name] = definition.xreplace(known)
         return {k: v.xreplace(known) for k, v in result.items()} if isinstance(result, dict) else result.xreplace(known)
 
-    def latex(self, **style: Any) -> str:
-        """The worked derivation as LaTeX. docs/derivations.md lists the choices of style."""
-        return str(self._written(".tex", style))
-
-    def markdown(self, **style: Any) -> str:
-        return str(self._written(".md", style))
-
-    def html(self, **style: Any) -> str:
-        return str(self._written(".html", style))
-
-    def text(self, **style: Any) -> str:
-        return str(self._written(".txt", style))
-
-    def save(self, path: str | PathLike[str], **style: Any) -> None:
-        """Write the derivation to a .tex, .pdf, .md, .html or .txt file."""
-        replace_file(Path(path), self._written(media.medium_of(Path(path), media.DERIVATIONS), style))
-
-    def draw(self, path: str | PathLike[str], picture: str = "graph", **style: Any) -> None:
-        """Write the "graph", the rooted "tree", the "expression" or the "marginal" to a .tex, .svg or .pdf file."""
-        solution, medium = self._solution, media.medium_of(Path(path), media.PICTURES)
-        replace_file(
-            Path(path), media.picture(solution.graph, solution.question, picture, medium, _style(style), warnings.warn)
-        )
-
     def __repr__(self) -> str:
         kind = "max-sum" if self._solution.question.maximise else "sum-product"
         return f"<Derivation: {kind} over {len(self._solution.graph.variables)} variables, at a cost of {self.cost:,}>"
-
-    def __str__(self) -> str:
-        return self.text()
-
-    def _repr_markdown_(self) -> str:
-        return self.markdown()
 
     def _plain(self, value: Any) -> Any:
         """A value in sympy's own terms."""
@@ -227,9 +196,6 @@ class Derivation:
             raise InputError("the maximum needs max-sum; derive again with map=True")
         return self._solution
 
-    def _written(self, medium: str, style: dict[str, Any]) -> str | bytes:
-        return media.derivation(self._solution, medium, _style(style), warnings.warn)
-
     def _table(self, step: Contract | Normalise, entries: Entries) -> Table | sympy.Expr:
         axes = [variable for variable in step.scope if variable.is_finite]
         if not axes:
@@ -239,12 +205,6 @@ class Derivation:
             key if len(axes) > 1 else key[0]: self._expression(x) for key, x in zip(keys, entries.flat, strict=True)
         }
         return Table(table, partial(media.table_alone, self._solution, step))
-
-
-def _style(choices: dict[str, Any]) -> Style:
-    names = {name_of(name): tex for name, tex in choices.get("names", {}).items()}
-    templates = choices.get("templates")
-    return Style(**{**choices, "names": names, "templates": templates and Path(templates)})
 
 
 def _state(variable: Variable, position: int) -> Any:

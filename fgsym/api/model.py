@@ -1,7 +1,7 @@
 """Building a model in Python, or loading one."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -16,27 +16,31 @@ import numpy as np
 import sympy
 from sympy.core.function import AppliedUndef
 
-from fgsym import limits
+from fgsym import limits, methods
 from fgsym.api import conversions
 from fgsym.api.adoption import adopted
 from fgsym.api.conversions import Evidence, Name, name_of, names_of, several
 from fgsym.api.derivation import Derivation
 from fgsym.api.distributions import Distribution
-from fgsym.check.checker import Checker, check_file, check_text
+from fgsym.api.families import Call, Calls, Members, expressions_in, ranges_of
+from fgsym.api.written import Written
+from fgsym.check.checker import Checker
 from fgsym.check.reading.from_sympy import from_sympy
 from fgsym.check.report import Report
 from fgsym.codegen import module
-from fgsym.derive.program import generate
 from fgsym.derive.solution import Solution
 from fgsym.errors import InputError, unknown
 from fgsym.formats import read_model
 from fgsym.forms.export import to_sympy
 from fgsym.forms.polynomials import reading_order
+from fgsym.methods.checking import check_file, check_text
 from fgsym.model import factors, networks
+from fgsym.model.blueprint import Blueprint
 from fgsym.model.distributions import conditional_entries
 from fgsym.model.graph import Entries, Factor, FactorGraph
 from fgsym.model.parameters import Parameter
 from fgsym.model.variables import Variable
+from fgsym.model.window import Window
 from fgsym.plan.question import Question
 from fgsym.render import media
 
@@ -57,17 +61,50 @@ class Model:
 
     def __init__(self, graph: FactorGraph | None = None) -> None:
         self._graph = graph or FactorGraph()
+        self._calls = None if graph else Calls()
+
+    def _has_families(self, each: Any) -> bool:
+        return each is not None or isinstance(self._graph, Blueprint)
+
+    def _keep(self, calls: list[Call], each: Any) -> None:
+        """If the model has families, these calls are also made now, for each member."""
+        has_families = self._has_families(each)
+        if self._calls is None and has_families:
+            raise InputError(
+                "a model with families is declared whole: in one file, or in Python before any value is set"
+            )
+        if self._calls and has_families:
+            self._graph = self._calls.blueprint(self._graph, calls)
+        if self._calls:
+            self._calls.keep(calls)
+
+    def _call(self, name: str, each: Any, make: Callable[..., None], *arguments: Any, declares: bool = False) -> Call:
+        return Call(name, ranges_of(each), self._calls.members if self._calls else {}, make, list(arguments), declares)
 
     def variables(
-        self, names: Any, states: Iterable[Any] | None = None, *, domain: Any = None, size: Any = None
+        self, names: Any, states: Iterable[Any] | None = None, *, domain: Any = None, size: Any = None, each: Any = None
     ) -> Any:
         """Declare variables with these states, with an infinite domain, or with neither.
 
         Returns their symbols, as `sympy.symbols` does. One with a `size` is a vector or a matrix.
+        With `each=(t, 1, T)`, or a list of such ranges, each name is a family, whose members are taken by index.
         """
         symbols = sympy.symbols(names) if isinstance(names, str) else names
+        states = None if states is None else list(_in_order(states))
+        calls = [self._call(name, each, _declare, states, domain, size, declares=True) for name in names_of(symbols)]
+        if not self._has_families(each):
+            declared = self._declare(symbols, states, domain, size)
+            self._keep(calls, each)
+            return declared
+        self._keep(calls, each)
+        assert self._calls
+        shape = () if size is None else (size, size if domain == "covariances" else 1)
+        families = [Members(call.name, len(call.counters), shape, self._calls.members) for call in calls]
+        return _one_or_all([family if each else family[()] for family in families])
+
+    def _declare(self, symbols: Any, states: Iterable[Any] | None, domain: Any, size: Any) -> Any:
         if domain is None and size is None:
-            labels = None if states is None else tuple(map(conversions.label_of, _in_order(states)))
+            labels = None if states is None else tuple(map(conversions.label_of, states))
             for name in names_of(symbols):
                 self._graph.add_variable(Variable(name, labels))
             return symbols
@@ -75,7 +112,9 @@ class Model:
             raise InputError("a variable has either states or a domain")
         own = partial(adopted, self._graph, scope=())
         for name in names_of(symbols):
-            self._graph.add_variable(Variable(name, space=conversions.space_of(name, domain or "reals", size, own)))
+            self._graph.add_variable(
+                Variable(name, space=conversions.space_of(name, "reals" if domain is None else domain, size, own))
+            )
         return _one_or_all([self[name] for name in names_of(symbols)])
 
     def matrices(self, names: str, shape: Any, domain: Any = "reals") -> Any:
@@ -90,9 +129,9 @@ class Model:
             self._graph.add_parameter(parameter)
         return _one_or_all([parameter.matrix for parameter in declared])
 
-    def parameters(self, names: str, domain: Any = "reals", shape: int | tuple[int, ...] = ()) -> Any:
+    def parameters(self, names: str, domain: Any = "reals", shape: Any = ()) -> Any:
         """Declare parameters. Any other symbol in a factor declares itself, with its assumptions as its domain."""
-        sizes = (shape,) if isinstance(shape, int) else shape
+        sizes = [adopted(self._graph, size, ()) for size in (shape if isinstance(shape, tuple | list) else (shape,))]
         declared = [
             Parameter.new(name, conversions.domain_of(domain), sizes) for name in names_of(sympy.symbols(names))
         ]
@@ -100,8 +139,23 @@ class Model:
             self._graph.add_parameter(parameter)
         return _one_or_all([parameter.symbol for parameter in declared])
 
-    def factor(self, value: Any, over: Any = None, name: str | None = None) -> None:
+    def factor(self, value: Any, over: Any = None, name: str | None = None, *, each: Any = None) -> None:
         """Add a formula, a table whose first axis is the first variable of `over`, or a call such as `f(x, y)`."""
+        over = None if over is None else list(map(_symbol, several(over)))
+        kept = self._calls.factor_names if self._calls else []
+        is_call = isinstance(value, AppliedUndef) and over is None and value.name not in kept
+        own = name or (
+            value.name if is_call else next(f"f{k}" for k in count(1) if f"f{k}" not in kept + self._graph.names)
+        )
+        self._added(self._call(own, each, _add_factor, over, value), each, partial(self._factor, value, over, name))
+
+    def _added(self, call: Call, each: Any, add: Callable[[], None]) -> None:
+        """A call that fails is not kept."""
+        if not self._has_families(each):
+            add()
+        self._keep([call], each)
+
+    def _factor(self, value: Any, over: Any, name: str | None) -> None:
         is_call = (
             isinstance(value, AppliedUndef) and over is None and all(argument.is_Symbol for argument in value.args)
         )
@@ -117,13 +171,18 @@ class Model:
         taken = {*self._graph.factors, *self._graph.variables}
         self._add(name or next(f"f{k}" for k in count(1) if f"f{k}" not in taken), scope, rows, is_conditional=False)
 
-    def conditional(self, child: Name, value: Any = None, given: Any = None) -> None:
+    def conditional(self, child: Name, value: Any = None, given: Any = None, *, each: Any = None) -> None:
         """Add the conditional `p_child`, which must sum to one.
 
         `value` is a table with the parents outermost and the child innermost, a list with a formula in the parents
         for each state of the child, or one formula in them all, or a distribution such as `Normal(m, var=v)`.
         With none, the conditional is abstract.
         """
+        given = None if given is None else list(map(_symbol, several(given)))
+        call = self._call(f"p_{name_of(child)}", each, _add_conditional, _symbol(child), given, value)
+        self._added(call, each, partial(self._conditional, child, value, given))
+
+    def _conditional(self, child: Name, value: Any, given: Any) -> None:
         variable = self._graph.variable(name_of(child))
         is_named = isinstance(value, Distribution)
         rows = (
@@ -179,6 +238,7 @@ class Model:
             if isinstance(entry, sympy.Basic)
             for found in entry.atoms(sympy.Symbol, sympy.MatrixSymbol)
         }
+        names = self._graph.behind(frozenset(names)) if isinstance(self._graph, Window) else names
         found = [self._graph.variables[name] for name in names if name in self._graph.variables]
         return tuple(sorted(found, key=lambda variable: reading_order(factors.symbol(variable))))
 
@@ -234,7 +294,8 @@ class Model:
 
     def subs(self, values: Mapping[Name, Any]) -> "Model":
         """A new model in which some parameters have values."""
-        graph = factors.with_values(self._graph, conversions.settings_of(self._graph, values))
+        old, settings = self._graph, conversions.settings_of(self._graph, values)
+        graph = old.with_values(settings) if isinstance(old, Blueprint) else factors.with_values(old, settings)
         graph.uses_decimals |= any(
             isinstance(x, float) for value in values.values() for x in conversions.array_of(value).flat
         )
@@ -252,12 +313,24 @@ class Model:
         expand: bool = False,
         numeric: bool | None = None,
         max_cost: float | None = None,
-    ) -> Derivation:
+        loopy: int | None = None,
+        damping: float | None = None,
+        schedule: str | None = None,
+    ) -> Any:
         """Pass the messages for a question. docs/python.md describes each argument."""
         edges = tuple((name_of(sender), name_of(recipient)) for sender, recipient in messages)
         question = replace(_question(query, given, order, max_cost), maximise=map, messages=edges)
-        question = replace(question, root=None if root is None else name_of(root))
-        return Derivation(Solution(self._graph.snapshot(), question, numeric, expand))
+        question = replace(
+            question, root=None if root is None else name_of(root), loopy=methods.loopy_of(loopy, damping, schedule)
+        )
+        graph, question = methods.prepared(self._graph.snapshot(), question)
+        answer = methods.answer(graph, question, numeric, expand)
+        solution = getattr(answer, "solution", None)
+        return (
+            Derivation(graph, question, answer, solution)
+            if isinstance(solution, Solution)
+            else Written(graph, question, answer)
+        )
 
     def compile(
         self,
@@ -268,10 +341,15 @@ class Model:
         given: Evidence = None,
         order: Any = None,
         max_cost: float | None = None,
+        loopy: int | None = None,
+        damping: float | None = None,
+        schedule: str | None = None,
     ) -> ModuleType:
         """The module that `fgsym codegen` would write, with no file. Its text is in `source`."""
         question = _question(query, given, order, max_cost).at_run_time(names_of(observe), names_of(soft))
-        return module.load(generate(self._graph, question))
+        return module.load(
+            methods.generate(self._graph, replace(question, loopy=methods.loopy_of(loopy, damping, schedule)))
+        )
 
     def check(
         self, claims: Any, given: Evidence = None, *, map: bool = False, seconds: float = limits.CLAIM_SECONDS
@@ -280,20 +358,22 @@ class Model:
 
         `claims` is a .tex, .md or .txt file, the text of one, or a mapping such as `{"Z": expression}`.
         """
-        question = Question(evidence=conversions.evidence_of(given), maximise=map)
+        graph, question = methods.prepared(self._graph, Question(evidence=conversions.evidence_of(given), maximise=map))
         if isinstance(claims, Mapping):
-            checker = Checker(self._graph, question, seconds)
+            if isinstance(graph, Blueprint) and graph.unset:
+                raise graph.needs_sizes("claims about any size are given as text")
+            checker = Checker(graph, question, seconds)
             for subject, value in claims.items():
                 checker.claims.add(str(subject), from_sympy(value))
             return Report(
                 checker.findings(), "claims", "\n".join(f"{subject} = {value}" for subject, value in claims.items())
             )
         if not isinstance(claims, str) or re.fullmatch(r"[^=∝≈\n]*\.\w+", claims):
-            return check_file(self._graph, question, Path(claims), seconds)
+            return check_file(graph, question, Path(claims), seconds)
         is_latex = "\\" in claims or "$$" in claims
         if is_latex and not re.search(r"\\\[|\$\$|\\begin\{(?![pb]?matrix|cases)", claims):
             claims = rf"\[{claims}\]"  # a bare equation
-        return check_text(self._graph, question, claims, ".tex" if is_latex else ".txt", "claims", seconds)
+        return check_text(graph, question, claims, ".tex" if is_latex else ".txt", "claims", seconds)
 
     @classmethod
     def from_networkx(cls, network: nx.Graph, states: Any = None) -> "Model":
@@ -318,11 +398,47 @@ class Model:
 
     def __repr__(self) -> str:
         graph = self._graph
+        if isinstance(graph, Blueprint) and graph.unset:
+            return f"<Model: {len(graph.families)} statements, for any {', '.join(graph.unset)}>"
         sizes = len(graph.variables), len(graph.factors), len(graph.parameters)
         return "<Model: {} variables, {} factors, {} parameters>".format(*sizes)
 
     def _repr_markdown_(self) -> str | None:
         return media.model_alone(self._graph) if self._graph.variables else None
+
+
+def _symbol(name: Name) -> Any:
+    return sympy.Symbol(name) if isinstance(name, str) else name
+
+
+def _declare(graph: FactorGraph, name: str, states: Any, domain: Any, size: Any) -> None:
+    if isinstance(domain, sympy.Range) and not domain.free_symbols and domain.is_finite_set:
+        states, domain = list(domain), None
+    Model(graph)._declare([name], states, domain, size)
+
+
+def _add_factor(graph: FactorGraph, name: str, over: Any, value: Any) -> None:
+    is_own = isinstance(value, AppliedUndef) and over is None and name.partition("[")[0] == value.name
+    model = Model(graph)
+    if is_own:
+        value = sympy.Function(name)(*value.args)
+    elif over is None:
+        over = model._variables_in(conversions.array_of(value))
+    model._factor(value, over, name)
+
+
+def _add_conditional(graph: FactorGraph, _: str, child: Any, given: Any, value: Any) -> None:
+    model = Model(graph)
+    if isinstance(graph, Window):
+        is_row = isinstance(value, Distribution) and value.name == "Categorical"
+        found = model._variables_in(np.fromiter(expressions_in(value), object))
+        scope = graph.scope(
+            [child.name, *(names_of(given) if given else (v.name for v in found if v.name != child.name))]
+        )
+        add = graph.add_categorical if is_row else graph.add_entry
+        if add(f"p_{child.name}", scope, getattr(value.arguments[0] if is_row else value, "name", "")):
+            return
+    model._conditional(child, value, given)
 
 
 def _one_or_all(symbols: list[Any]) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
 from fgsym import limits
@@ -18,12 +17,11 @@ from fgsym.check.explaining.beliefs import Beliefs
 from fgsym.check.explaining.case import Case
 from fgsym.check.explaining.corrections import correct_value, rule_of
 from fgsym.check.explaining.diagnoses import diagnosis
-from fgsym.check.reading.claims import SUFFIXES, Claim, Claims
+from fgsym.check.reading.claims import Claim, Claims
 from fgsym.check.reading.vocabulary import Node, walk
-from fgsym.check.report import Finding, Report
+from fgsym.check.report import Finding
 from fgsym.deadline import time_limit
-from fgsym.errors import FgsymError, InputError, Place, listing, located
-from fgsym.files import read_text
+from fgsym.errors import FgsymError, InputError, Place, located
 from fgsym.model.graph import FactorGraph
 from fgsym.plan.question import Question
 
@@ -209,14 +207,10 @@ def _contrast(difference: Difference) -> str:
     return f"the left side is {left} and the right side is {right}"
 
 
-def check_text(graph: FactorGraph, question: Question, text: str, suffix: str, name: str, seconds: float) -> Report:
+def findings_in(
+    graph: FactorGraph, question: Question, text: str, suffix: str, name: str, seconds: float
+) -> list[Finding]:
     checker = Checker(graph, question, seconds)
     with located(Place(name)):
         checker.claims.read(text, suffix)
-        return Report(checker.findings(), name, text)
-
-
-def check_file(graph: FactorGraph, question: Question, path: Path, seconds: float) -> Report:
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"the name of a file of claims must end in one of {listing(SUFFIXES)}", Place(str(path)))
-    return check_text(graph, question, read_text(path), path.suffix.lower(), str(path), seconds)
+        return checker.findings()

@@ -9,25 +9,25 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from fgsym.derive.program import generate
-from fgsym.derive.solution import Solution
+from fgsym import methods
 from fgsym.errors import InputError, Place
 from fgsym.files import replace_file
 from fgsym.formats import read_model
+from fgsym.methods import loopy_of
 from fgsym.model.graph import FactorGraph
+from fgsym.model.naming import split_list
 from fgsym.plan.question import Question
-from fgsym.render.answers import answers, answers_as_text
 from fgsym.render.style import Style
 
 
 def solve(options: Namespace) -> int:
-    solution = _solution(options)
-    print(json.dumps(answers(solution), indent=2) if options.json else answers_as_text(solution))
+    answer = _answer(options)
+    print(json.dumps(answer.as_json(), indent=2) if options.json else answer.as_text())
     return 0
 
 
 def check(options: Namespace) -> int:
-    from fgsym.check.checker import check_file
+    from fgsym.methods.checking import check_file
 
     if not 0 < options.seconds < 1e6:
         raise InputError("--seconds must be a positive number")
@@ -40,8 +40,9 @@ def derive(options: Namespace) -> int:
     from fgsym.render import media
 
     medium = media.medium_of(options.output, media.DERIVATIONS) if options.output else ".txt"
-    style = replace(_style(options), depth=options.depth, figures=not options.no_figures)
-    return _deliver(options, media.derivation(_solution(options), medium, style, _note))
+    style = replace(_style(options), depth=options.depth, figures=not options.no_figures, algorithm=options.algorithm)
+    answer = _answer(options)
+    return _deliver(options, media.document(answer.graph, medium, style, _note, answer.argument))
 
 
 def draw(options: Namespace) -> int:
@@ -49,14 +50,14 @@ def draw(options: Namespace) -> int:
 
     medium = media.medium_of(options.output, media.PICTURES)
     graph, question = _graph(options), _question(options)
-    return _deliver(options, media.picture(graph, question, options.picture, medium, _style(options), _note))
+    return _deliver(options, methods.picture(graph, question, options.picture, medium, _style(options), _note))
 
 
 def codegen(options: Namespace) -> int:
     if options.output.suffix.lower() != ".py":
         raise InputError("the name of a generated module must end in .py", Place(str(options.output)))
     question = _question(options).at_run_time(_names(options.observe), _names(options.soft))
-    return _deliver(options, generate(_graph(options), question, options.templates))
+    return _deliver(options, methods.generate(_graph(options), question, options.templates))
 
 
 def _deliver(options: Namespace, content: str | bytes) -> int:
@@ -78,8 +79,8 @@ def _graph(options: Namespace) -> FactorGraph:
     return read_model(options.model, _valued(options.set, "--set"))
 
 
-def _solution(options: Namespace) -> Solution:
-    return Solution(_graph(options), _question(options), options.numeric, options.expand)
+def _answer(options: Namespace) -> methods.Answer:
+    return methods.answer(_graph(options), _question(options), options.numeric, options.expand)
 
 
 def _question(options: Namespace) -> Question:
@@ -97,6 +98,7 @@ def _question(options: Namespace) -> Question:
         root=options.root and _composed(options.root),
         order=_names([options.order]),
         most_cost=options.max_cost and int(options.max_cost),
+        loopy=loopy_of(options.loopy, options.damping, options.schedule),
     )
 
 
@@ -119,7 +121,7 @@ def _composed(text: str) -> str:
 
 
 def _names(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(name for text in texts for part in _composed(text).split(",") if (name := part.strip()))
+    return tuple(name for text in texts for name in split_list(_composed(text)) if name)
 
 
 def _pairs(texts: Iterable[str], flag: str) -> dict[str, str | None]:

@@ -1,5 +1,9 @@
 """What a module of closed forms takes. The sizes of vectors and matrices come from the shapes of its arguments."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 import sympy
 
 from fgsym.codegen.closed_forms import ClosedForms
@@ -15,16 +19,41 @@ from fgsym.model.variables import Variable
 from fgsym.plan.question import Question
 
 
+class Series(NamedTuple):
+    """An observed family: one of its members, and the first index and the size of each of its axes."""
+
+    name: str
+    variable: Variable
+    first: tuple[sympy.Expr, ...]
+    sizes: tuple[sympy.Expr, ...]
+    may_miss: bool
+
+
 class ClosedInputs(Declarations):
     """Adds a statement for each input and each size."""
 
-    def __init__(self, graph: FactorGraph, question: Question, names: Names, statements: list[Statement]) -> None:
+    def __init__(
+        self,
+        graph: FactorGraph,
+        question: Question,
+        names: Names,
+        statements: list[Statement],
+        series: Sequence[Series] = (),
+    ) -> None:
         super().__init__()
         self._graph, self._names, self._statements = graph, names, statements
         self.local_names: dict[str, str] = {}
+        # The code of each input as it was read, and its number of axes beyond the batch.
+        self.sources: dict[str, str] = {}
+        self._ranks: dict[str, int] = {}
+        self.series = {own.name: own for own in series}
+        # The axes that the sizes are read from.
+        self._measures: set[str] = set()
         # Each axis whose size is a formula, as code and as that formula.
         self._axes: list[tuple[str, str, sympy.Expr]] = []
         self._observed = [graph.variable(name) for name, label in question.evidence.items() if label is None]
+        for own in series:
+            self._add_series(own)
         for variable in self._observed:
             self._add_evidence(variable)
         for variable in graph.scope(question.soft):
@@ -40,14 +69,17 @@ class ClosedInputs(Declarations):
                 "a likelihood",
             )
         arrays = [*(p.sizes for p in graph.parameters.values()), *(v.space.shape for v in self._observed if v.space)]
-        sizes = {size.name for shape in arrays for size in shape if size.is_Symbol}
+        every = (*(size for shape in arrays for size in shape), *(size for _, _, size in self._axes))
+        sizes = {symbol.name for size in every if (symbol := size.as_coeff_Add()[1]).is_Symbol}
         for parameter in (p for p in graph.parameters.values() if p.name not in sizes):
             self._add_input(
                 self.parameters, parameter.name, numbers_check(parameter), parameter.sizes, f"in {parameter.domain}"
             )
         for _, code, size in self._axes:
-            if size.is_Symbol and size.name not in self.local_names:
-                self._bind(size.name, code)
+            offset, symbol = size.as_coeff_Add()
+            if symbol.is_Symbol and symbol.name not in self.local_names:
+                self._measures.add(code)
+                self._bind(symbol.name, f"{code} - {offset}".removesuffix(" - 0").replace("- -", "+ "))
         # A size that is given as a number has to be a whole one.
         for name in sorted(
             {name for space in graph.spaces.values() for size in space.shape for name in mentions(size)} - sizes
@@ -61,10 +93,28 @@ class ClosedInputs(Declarations):
     def _add_input(self, checks: list[str], name: str, check: str, sizes: tuple[sympy.Expr, ...], what: str) -> None:
         source = f"inputs[{len(self.evidence) + len(self.parameters)}]"
         self.add(checks, name, check, sizes, what)
+        self.sources[name], self._ranks[name] = source, len(sizes)
         self._axes += [
             (name, f"{source}.shape[{k}]", size) for k, size in enumerate(sizes, -len(sizes)) if not size.is_Integer
         ]
         self._bind(name, source + "[..., None]" * (len(sizes) == 1))
+
+    def _add_series(self, series: Series) -> None:
+        variable, space = series.variable, series.variable.space
+        sizes = (*series.sizes, *(space.shape if space else ()))
+        each = (
+            numbers_check(Parameter.new("", _domain(space)))
+            if space
+            else observed_check(replace(variable, name=series.name))
+        )
+        shape = tuple(int(size) if size.is_Integer else None for size in sizes)
+        check = f"Series({each}, {shape}{', may_miss=True' * series.may_miss})"
+        self._add_input(self.evidence, series.name, check, sizes, f"in {space}" if space else "observed states")
+
+    def batch_rank(self, name: str) -> Statement:
+        """The number of batch axes."""
+        ranks = (f"np.ndim({self.sources[own]}) - {rank}" for own, rank in self._ranks.items())
+        return Statement((name,), f"max([{', '.join(ranks)}], default=0)", is_constant=False)
 
     def _add_evidence(self, variable: Variable) -> None:
         if space := variable.space:
@@ -82,13 +132,30 @@ class ClosedInputs(Declarations):
         found = [
             (f"{code} == {printer.value(size)}", f"shapes that fit: an axis of '{name}' must have the length {size}")
             for name, code, size in self._axes
+            if code not in self._measures
         ]
         spaces = [v.space for v in self._observed if v.space and mentions(sympy.Tuple(v.space.low, v.space.high))]
-        for test in dict.fromkeys(
-            [*(end for space in spaces for end in space.ends(space.symbol)), *self._graph.conditions]
-        ):
-            found.append((f"{printer.value(test.args[0])} {test.relation.rel_op} 0", described(self._graph.ring, test)))
-        return [Statement(("_",), f"require({code}, {string(what)})", is_constant=False) for code, what in found]
+        for series in self.series.values():
+            if (space := series.variable.space) and mentions(sympy.Tuple(space.low, space.high)):
+                for test in space.ends(sympy.Symbol(series.name, real=True)):
+                    rank = len(series.sizes)
+                    each = f"np.moveaxis({self.sources[series.name]}, range(-{rank}, 0), range({rank}))"
+                    printer.local_names[series.name] = each
+                    found.append(
+                        (
+                            f"~({printer.value(test.args[0])} {'<=' if test.relation is sympy.Gt else '<'} 0)",
+                            f"each of '{series.name}' in {space}",
+                        )
+                    )
+        tests = dict.fromkeys([*(end for space in spaces for end in space.ends(space.symbol)), *self._graph.conditions])
+        return [*(_required(*pair) for pair in found), *(self.requirement(printer, test) for test in tests)]
+
+    def requirement(self, printer: Any, test: sympy.Expr) -> Statement:
+        return _required(f"{printer.value(test.args[0])} {test.relation.rel_op} 0", described(self._graph.ring, test))
+
+
+def _required(code: str, what: str) -> Statement:
+    return Statement(("_",), f"require({code}, {string(what)})", is_constant=False)
 
 
 def _domain(space: Space) -> Domain:

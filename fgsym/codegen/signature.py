@@ -96,7 +96,8 @@ def numbers_check(parameter: Parameter) -> str:
     options = {
         "integer": domain.integer,
         "choices": tuple(map(float, domain.choices)),
-        "unit_rows": sorted(parameter.unit_rows),
+        "unit_rows": not domain.simplex and sorted(parameter.unit_rows),
+        "simplex": domain.simplex,
         "covariance": domain.covariance,
     }
     shape = tuple(int(size) if size.is_Integer else None for size in parameter.sizes)

@@ -21,7 +21,9 @@ _SEPARATORS = re.compile(r"[^a-z0-9]+")
 _WORD = re.compile(r"(?<![\w.\"])[A-Za-z_]\w*")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _TEMPLATE_NAMES = """np math rows inputs batch evidence params table beliefs states best every marginals log_partition
-    most_probable sum_product sum_inward max_sum cache field dataclass l o i at check result partial"""
+    most_probable sum_product sum_inward max_sum cache field dataclass l o i at check result partial
+    families given_families time size before now after f over start forward retreat predict correct smooth filtered
+    sequences lengths sweeps blocks backward checked_length state_shape first_factors step_factors last_factors"""
 
 
 def words(name: str) -> str:

@@ -33,6 +33,12 @@ class Function:
     refusal: str = ""
 
 
+def function_of(name: str, earlier: list[Statement], ending: list[Statement]) -> Function:
+    """Some last statements, after those of the earlier ones that they need."""
+    statements, used = needed([*earlier, *ending], [target for last in ending for target in last.targets])
+    return Function(name, [line.removeprefix("_ = ") for statement in statements for line in statement.lines(used)])
+
+
 class ClosedModule:
     def __init__(self, graph: FactorGraph, question: Question) -> None:
         abstract = [name for name, variable in graph.variables.items() if variable.is_abstract]
@@ -40,8 +46,11 @@ class ClosedModule:
             raise InputError(f"numbers need a domain or a formula for '{abstract[0]}'")
         self._graph, self._question = graph, question
         self._names, self._statements = Names(), list[Statement]()
-        self._inputs = ClosedInputs(graph, question, self._names, self._statements)
+        self._inputs = self._read_inputs()
         self._densities: list[Function] = []
+
+    def _read_inputs(self) -> ClosedInputs:
+        return ClosedInputs(self._graph, self._question, self._names, self._statements)
 
     def source(self, templates: Path | None) -> str:
         solution, printer = self._solved(maximise=False)
@@ -49,10 +58,11 @@ class ClosedModule:
         log_z = printer.assign("log_z", printer.log(_total(solution)))
         results = [self._marginal(solution, printer, step) for step in solution.plan.marginals.values()]
         possible = [] if is_nonzero(solution.graph.ring, _total(solution)) else [_possible(log_z)]
+        variables = self._graph.variables | {name: own.variable for name, own in self._inputs.series.items()}
         code = fill(
             "code/closed_forms.py.jinja",
             templates,
-            states=[dictionary_entry(v.name, state_literals(v)) for v in self._graph.variables.values() if v.is_finite],
+            states=[dictionary_entry(name, state_literals(v)) for name, v in variables.items() if v.is_finite],
             signature=self._inputs,
             checks=checks,
             marginals=self._function("marginals", [*possible, self._dictionary("result", results)]),
@@ -68,8 +78,7 @@ class ClosedModule:
         return solution, ClosedForms(*parts, self._inputs.local_names)
 
     def _function(self, name: str, ending: list[Statement]) -> Function:
-        statements, used = needed([*self._statements, *ending], [target for last in ending for target in last.targets])
-        return Function(name, [line.removeprefix("_ = ") for statement in statements for line in statement.lines(used)])
+        return function_of(name, self._statements, ending)
 
     @staticmethod
     def _dictionary(target: str, pairs: list[tuple[str, str]]) -> Statement:

@@ -14,7 +14,7 @@ from fgsym.families.spaces import Kind
 from fgsym.forms.atoms import Atom, elementary, is_long, within_reach
 from fgsym.forms.conditions import between
 from fgsym.forms.degrees import DegreeError, coefficients, quadratic
-from fgsym.forms.form import Form, power
+from fgsym.forms.form import Form, power, product
 from fgsym.forms.matrices import Value, substituted, tidied, times, trace
 from fgsym.forms.powers import combined, finite
 from fgsym.forms.ring import Ring
@@ -131,6 +131,12 @@ class Counts(Density):
 
     def moment(self, order: int) -> sympy.Expr:
         return sympy.Add(*(stirling(order, k) * self.falling_moment(k) for k in range(1, order + 1)))
+
+
+def opened(ring: Ring, form: Form) -> Form:
+    """A product with its densities written out, other than deltas."""
+    densities = {base: int(k) for base, k in form.powers.items() if isinstance(base, Density) and base.sign != "δ"}
+    return form * product((ring.read(base.opened()) / power(base)) ** k for base, k in densities.items())
 
 
 def with_formulas(ring: Ring, value: Value) -> Value:

@@ -20,6 +20,6 @@ def read_model(path: Path, settings: Mapping[str, str] | None = None) -> FactorG
     reader = import_module(f"{__name__}.{_READERS[suffix]}")
     graph: FactorGraph = reader.read(read_text(path), str(path), settings or {})
     with located(Place(str(path))):
-        if not graph.variables:
+        if not (graph.variables or getattr(graph, "unset", None)):
             raise InputError("the file declares no variables")
     return graph

@@ -118,6 +118,8 @@ class Evaluator:
         if token.type == "NUMBER":
             self._graph.uses_decimals |= not token.isdigit()
             return literal(token)
+        if token.type == "KNOWN":
+            return token.value
         if token.type == "STRING":
             return Label(token[1:-1])
         graph, name = self._graph, str(token)
@@ -285,16 +287,16 @@ class Evaluator:
         if name not in ("sum", "prod", "min", "max"):
             raise InputError(f"only sum, prod, min and max can run over a range, not '{name}'")
         outer = dict(self._counters)
-        terms = [self.scalar(body) for _ in self._counted(ranges.children)]
+        terms = [self.scalar(body) for _ in self.counted(ranges.children)]
         self._counters = outer
         if not terms and name in ("min", "max"):
             raise InputError(f"the range of this {name} is empty")
         return FUNCTIONS[name][0](np.array(terms, object))
 
-    def _counted(self, ranges: list[Node]) -> Iterator[None]:
+    def counted(self, ranges: list[Node]) -> Iterator[Mapping[str, sympy.Integer]]:
         """Step the counters through their ranges."""
         if not ranges:
-            yield
+            yield self._counters
             return
         name, first, last, *others = ranges
         low, high = self.integer(first), self.integer(last)
@@ -302,7 +304,7 @@ class Evaluator:
         limits.require_within(self._terms, limits.SYMBOLIC_TABLE_ENTRIES, "the number of terms in one statement")
         for count in range(low, high + 1):
             self._counters[str(name)] = sympy.Integer(count)
-            yield from self._counted(others)
+            yield from self.counted(others)
 
 
 def names_in(node: Node, among: Mapping[str, object]) -> list[str]:

@@ -4,46 +4,100 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
-from lark import Token
+import sympy
+from lark import Token, Tree
 
 from fgsym.errors import InputError, Place, located, unknown
 from fgsym.formats.domains import parameter_domain, variable_in
 from fgsym.formats.expressions import Evaluator, Node, Value, names_in
 from fgsym.formats.grammar import parse_model, parse_value
+from fgsym.formats.members import Resolver
 from fgsym.formats.syntax import place_of
 from fgsym.formats.vectors import VectorEvaluator
+from fgsym.model.blueprint import Binding, Blueprint, Family, Member, Range, counter
 from fgsym.model.distributions import conditional_entries, spelt
 from fgsym.model.factors import Assignment, add_abstract_factor, add_factor, entry_table, table_as_written
 from fgsym.model.graph import Entries, FactorGraph
 from fgsym.model.networks import parent_graph, require_acyclic
 from fgsym.model.parameters import Domain, Parameter
+from fgsym.model.parity import add_check
 from fgsym.model.variables import Variable
-
-_NO_FAMILIES = "families of variables and factors are not supported; write each member out"
+from fgsym.model.window import Window
 
 
 def read(text: str, file: str, settings: Mapping[str, str]) -> FactorGraph:
-    reader = _Reader(file, settings)
-    statements: list[Node] = parse_model(text, file).children
-    for statement in statements:
-        body, ranges = statement.children
-        with located(place_of(ranges or body, file)):
-            if ranges:
-                raise InputError(_NO_FAMILIES)
-            getattr(reader, body.data)(*body.children)
-    for name in settings.keys() - reader.graph.settings.keys():
-        raise unknown("parameter", name, [*reader.graph.parameters, *reader.graph.settings])
+    parsed: list[Node] = parse_model(text, file).children
+    statements = [statement.children for statement in parsed]
+    declarations = (node for body, _ in statements if body.data != "param" for node in body.find_data("declared"))
+    has_families = any(ranges for _, ranges in statements) or any(node.children[1:] for node in declarations)
+    graph, ranks = Blueprint() if has_families else FactorGraph(), dict[str, int]()
+    for body, ranges in statements:
+        with located(place_of(body, file)):
+            if ranges and body.data == "param":
+                raise InputError("a family of parameters is an array, as in 'param u[T]'")
+            if body.data == "param" or not isinstance(graph, Blueprint):
+                _Reader(graph, file, settings).add(body)
+            elif body.data == "var":
+                for declared in body.children[:-1]:
+                    graph.require_new(name := str(declared.children[0]))
+                    if ranks.setdefault(name, len(declared.children) - 1) != len(declared.children) - 1:
+                        raise InputError(f"the members of '{name}' must all have the same number of indices")
+                    graph.variable_families.append(
+                        _Statement(Tree("var", [declared, body.children[-1]]), ranges, file, ranks)
+                    )
+            else:
+                graph.factor_families.append(_Statement(body, ranges, file, ranks))
+    for name in settings.keys() - graph.settings.keys():
+        raise unknown("parameter", name, [*graph.parameters, *graph.settings])
     with located(Place(file)):
-        require_acyclic(parent_graph(reader.graph))
-    return reader.graph
+        require_acyclic(parent_graph(graph))
+        return graph.unrolled() if isinstance(graph, Blueprint) else graph
+
+
+class _Statement(Family):
+    """A statement of a model that has families."""
+
+    def __init__(self, body: Node, ranges: Node, file: str, ranks: Mapping[str, int]) -> None:
+        self._body, self._ranges, self._file, self._ranks = body, ranges.children if ranges else [], file, ranks
+        self.name, self.place = str(body.children[0].children[0]), place_of(body, file)
+        self.counters = tuple(counter(str(name)) for name in self._ranges[::3])
+        if len(set(self.counters)) < len(self.counters):
+            raise InputError("a counter has two ranges")
+
+    def _resolver(self, graph: FactorGraph, binding: Binding) -> Resolver:
+        return Resolver(graph, self._file, self._ranks, {own.name: value for own, value in binding.items()})
+
+    def span(self, graph: FactorGraph, binding: Binding) -> Range:
+        ends = self._ranges[3 * len(binding) + 1 :][:2]
+        return Range(self.counters[len(binding)], *map(self._resolver(graph, binding).index, ends))
+
+    def _resolved(self, graph: FactorGraph, binding: Binding) -> tuple[Node, list[Member]]:
+        resolver, (declared, *rest) = self._resolver(graph, binding), self._body.children
+        if self._body.data != "factor":
+            return resolver.resolved(self._body), list(resolver.members.values())
+        name, *indices = declared.children
+        own = Token.new_borrow_pos("NAME", Member(str(name), tuple(map(resolver.index, indices))).name, name)
+        heading, count = list(map(resolver.resolved, rest[:-1])), len(resolver.members)
+        body = resolver.resolved(rest[-1])
+        if strangers := list(resolver.members)[count:]:
+            raise InputError(f"the variable '{strangers[0]}' cannot stand here: it is not among the arguments")
+        return Tree("factor", [Tree("declared", [own]), *heading, body]), list(resolver.members.values())
+
+    def members(self, graph: FactorGraph, binding: Binding) -> list[Member]:
+        return self._resolved(graph, binding)[1]
+
+    def add(self, graph: FactorGraph, binding: Binding) -> None:
+        _Reader(graph, self._file, {}).add(self._resolved(graph, binding)[0])
 
 
 class _Reader:
     """Has a method for each kind of statement."""
 
-    def __init__(self, file: str, settings: Mapping[str, str]) -> None:
-        self.graph = FactorGraph()
-        self._file, self._settings = file, settings
+    def __init__(self, graph: FactorGraph, file: str, settings: Mapping[str, str]) -> None:
+        self.graph, self._file, self._settings = graph, file, settings
+
+    def add(self, statement: Node) -> None:
+        getattr(self, statement.data)(*statement.children)
 
     def _evaluator(self, scope: tuple[Variable, ...] = ()) -> Evaluator:
         has_vectors = any(variable.space and variable.space.shape for variable in scope)
@@ -83,7 +137,8 @@ class _Reader:
     def _names(self, declarations: list[Node]) -> list[Token]:
         for declaration in declarations:
             if len(declaration.children) > 1:
-                raise InputError(_NO_FAMILIES, place_of(declaration, self._file))
+                name = declaration.children[0]
+                raise InputError(f"'{name}' is not declared as a family of variables", place_of(name, self._file))
         return [declaration.children[0] for declaration in declarations]
 
     def _scope(self, declarations: list[Node]) -> tuple[Variable, ...]:
@@ -92,6 +147,13 @@ class _Reader:
             with located(place_of(name, self._file)):
                 self.graph.variable(name)
         return self.graph.scope(names)
+
+    def _variables_in(self, node: Node) -> list[str]:
+        found = names_in(node, self.graph.variables)
+        if isinstance(self.graph, Window):
+            behind = self.graph.behind(frozenset(names_in(node, self.graph.slices)))
+            found += [name for name in self.graph.variables if name in behind]
+        return found
 
     def factor(self, declared: Node, first: Node, bar: Token | None, parents: Node, body: Node) -> None:
         name = str(self._names([declared])[0])
@@ -106,13 +168,17 @@ class _Reader:
             add_abstract_factor(self.graph, name, scope, is_conditional)
             return
         evaluator, formula = self._evaluator(scope), None
+        if is_conditional and isinstance(self.graph, Window) and self.graph.add_entry(name, scope, body):
+            return
         with located(place_of(body, self._file)):
             if not names_in(body, self.graph.variables) and isinstance(rows := evaluator.amount(body), np.ndarray):
                 entries = table_as_written(scope, rows, is_conditional)
             else:
-                entries = entry_table(scope, lambda assignment: evaluator.at(assignment).scalar(body))
                 with suppress(InputError):  # a formula that looks entries up in a list is shown by its table
                     formula = evaluator.at({}).scalar(body)
+                if not is_conditional and add_check(self.graph, name, scope, formula):
+                    return
+                entries = entry_table(scope, lambda assignment: evaluator.at(assignment).scalar(body))
         add_factor(self.graph, name, scope, entries, is_conditional, formula)
 
     def draw(self, declared: Node, distribution: Token, *arguments: Node) -> None:
@@ -120,11 +186,18 @@ class _Reader:
         with located(place_of(distribution, self._file)):
             given = [(str(x.children[0]) if x.children[1:] else None, x.children[-1]) for x in arguments]
             spelling, nodes = spelt(str(distribution), given)
-            parents = dict.fromkeys(name for node in nodes for name in names_in(node, self.graph.variables))
+            parents = dict.fromkeys(name for node in nodes for name in self._variables_in(node))
             if child.name in parents:
                 raise InputError(f"the distribution of '{child.name}' cannot depend on '{child.name}' itself")
             scope = (child, *self.graph.scope(list(parents)))
-            evaluator = self._evaluator(scope)
+            evaluator, graph = self._evaluator(scope), self.graph
+            is_lookup = distribution == "Categorical" and isinstance(nodes[0], Token)
+            if (
+                is_lookup
+                and isinstance(graph, Window)
+                and graph.add_categorical(f"p_{child.name}", scope, str(nodes[0]))
+            ):
+                return
 
             def values(assignment: Assignment) -> list[Value]:
                 evaluator.at(assignment)
@@ -141,6 +214,11 @@ class _Reader:
 def read_value(text: str, source: str) -> tuple[Entries, bool]:
     """The numbers that an option gives, and whether any of them is a decimal."""
     numbers_only = FactorGraph()
-    return np.array(
-        Evaluator(numbers_only, source).amount(parse_value(text, source)), object
-    ), numbers_only.uses_decimals
+    node = parse_value(text, source)
+    return np.array(Evaluator(numbers_only, source).amount(node), object), numbers_only.uses_decimals
+
+
+def read_index(graph: FactorGraph, text: str, counters: Binding | None = None) -> sympy.Expr:
+    """An index that an option gives, which may hold sizes and these counters."""
+    known = {own.name: value for own, value in (counters or {}).items()}
+    return Resolver(graph, f"[{text}]", counters=known).index(parse_value(text, f"[{text}]"))

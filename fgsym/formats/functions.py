@@ -62,7 +62,8 @@ def _exp(argument: sympy.Expr) -> sympy.Expr:
 def _mod(value: sympy.Expr, modulus: sympy.Expr) -> sympy.Expr:
     if modulus == 0:
         raise InputError("division by zero")
-    return sympy.Mod(value, modulus)
+    # sympy is slow to find that a sum of variables does not simplify.
+    return sympy.Mod(value, modulus, evaluate=not (value.is_Add and all(term.is_Symbol for term in value.args)))
 
 
 def _extreme(function: Callable[..., sympy.Expr]) -> Callable[..., sympy.Expr]:

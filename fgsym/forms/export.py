@@ -1,5 +1,6 @@
 """Forms as sympy expressions, and as text in SymPy's syntax."""
 
+import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import partial
@@ -135,7 +136,10 @@ class _AtomPrinter(StrPrinter):
         return f"Matrix({self._print(matrix.tolist())})"
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:  # noqa: N802
-        return symbol.name if symbol.name.isidentifier() else f"Symbol({symbol.name!r})"
+        is_member = re.fullmatch(r"[^\W\d]\w*\[[-+,\w\[\]]+\]", symbol.name) and (
+            symbol.is_real or not symbol.is_finite
+        )
+        return symbol.name if symbol.name.isidentifier() or is_member else f"Symbol({symbol.name!r})"
 
 
 _ATOM_PRINTER = _AtomPrinter()

@@ -9,9 +9,8 @@ import numpy as np
 import sympy
 
 from fgsym import limits
-from fgsym.errors import InputError, how_to_set, listing, unknown
+from fgsym.errors import InputError, listing, unknown
 from fgsym.families.spaces import Space
-from fgsym.forms.atoms import mentions
 from fgsym.forms.matrices import Covariance, Value, determinant, substituted
 from fgsym.forms.ring import Ring
 from fgsym.forms.signs import assume
@@ -118,9 +117,6 @@ class Parameter:
         shape = tuple(map(int, sizes)) if all(size.is_Integer for size in sizes) else (0,) * len(sizes)
         if domain.covariance and (len(sizes) < 2 or sizes[-1] != sizes[-2]):
             raise InputError(f"'{name}' is a covariance, so it needs two equal sizes, as in {name}[2, 2]")
-        if 0 in shape and (len(shape) > 2 or domain.simplex):
-            unset = next(size for size in sizes if not size.is_Integer)
-            raise InputError(f"the sizes of '{name}' are needed; {how_to_set(min(mentions(unset)))}")
         limits.require_within(math.prod(shape), limits.SYMBOLIC_TABLE_ENTRIES, f"the size of '{name}'")
         if domain.simplex and not shape:
             raise InputError(f"'{name}' is in a simplex, so it needs a shape, as in {name}[3]")
@@ -130,7 +126,14 @@ class Parameter:
         for index in np.ndindex(shape):
             own = (*index[:-2], *sorted(index[-2:])) if domain.covariance else index
             entries[index] = symbol[own] if shape else symbol
-        return cls(name, domain, symbol, entries, set(np.ndindex(shape[:-1])) if domain.simplex else set(), sizes)
+        return cls(
+            name,
+            domain,
+            symbol,
+            entries,
+            set(np.ndindex(shape[:-1])) if domain.simplex and entries.size else set(),
+            sizes,
+        )
 
     @property
     def is_sized(self) -> bool:

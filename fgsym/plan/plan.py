@@ -85,7 +85,7 @@ class Plan:
             raise LimitError(
                 f"an exact answer would visit at least {Decimal(cost):.3g} table entries, past the limit of "
                 f"{Decimal(self._most_cost):.3g}; its largest table joins {len(names)} variables ({listing(names, 4)})."
-                " Observe more variables, or raise the limit with --max-cost"
+                " Observe more variables, raise the limit with --max-cost, or ask for an approximation with --loopy"
             )
         self.cost = cost
         self._costed.update(steps)

@@ -87,7 +87,11 @@ def _written(entry: Entry) -> str | float:
 
 def answers_as_text(solution: Solution) -> str:
     """One line for each answer, in the syntax of SymPy."""
-    result, evidence = answers(solution), solution.question.describe_evidence()
+    return lines_of(solution, answers(solution))
+
+
+def lines_of(solution: Solution, result: dict[str, Any]) -> str:
+    evidence = solution.question.describe_evidence()
     given = f" | {evidence if len(solution.question.evidence) <= 3 else 'evidence'}" if evidence else ""
     lines = []
     for (edge, table), message in zip(result["messages"].items(), solution.plan.messages.values(), strict=True):

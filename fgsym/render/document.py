@@ -63,7 +63,15 @@ class Tabular:
     rows: Sequence[tuple[str, Sequence[Maths]]] = field(default_factory=list)
 
 
-Block: TypeAlias = Heading | Paragraph | Display | Figure | Tabular
+@dataclass(frozen=True)
+class Algorithm:
+    """Pseudocode. Each line comes with the depth of its indentation."""
+
+    title: Sequence[Inline]
+    lines: Sequence[tuple[int, Sequence[Inline]]]
+
+
+Block: TypeAlias = Heading | Paragraph | Display | Figure | Tabular | Algorithm
 
 
 def say(*text: Inline) -> Paragraph:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from fgsym.render.breaking import Measure, broken
 from fgsym.render.document import Display, Equation
-from fgsym.render.maths import COMMA, EQUALS, QUAD, Glyph, Maths, Matrix, joined, parts, row
+from fgsym.render.maths import COMMA, EQUALS, QUAD, TIMES, Glyph, Maths, Matrix, joined, parts, row
 
 # TeX holds a whole alignment in memory, and one long left side should not indent pages of others.
 _MOST_ALIGNED = 12
@@ -72,7 +72,7 @@ class Page:
     def _packed(self, equations: Sequence[Equation]) -> list[Line]:
         lines: list[tuple[Equation, list[Maths]]] = []
         for equation in equations:
-            if lines and self.measure(joined(QUAD, [*lines[-1][1], _whole(equation)])) <= self.width:
+            if lines and self.measure(joined(row(TIMES, QUAD), [*lines[-1][1], _whole(equation)])) <= self.width:
                 lines[-1][1].append(_whole(equation))
             else:
                 lines.append((equation, [_whole(equation)]))

@@ -203,7 +203,7 @@ def height(item: Maths) -> int:
     if isinstance(item, Fraction):
         return 1 if item.small else 3
     if isinstance(item, Operator):
-        return 2 if item.symbol == SUM else 1
+        return 1 if item.symbol in (MAX, ARG_MAX) else 2
     if INTEGRAL in (item, getattr(item, "base", None)):
         return 3
     if isinstance(item, Brace | Root):

@@ -18,12 +18,13 @@ from fgsym.plan.plan import Plan
 from fgsym.plan.question import Question
 from fgsym.plan.steps import Contract, Normalise
 from fgsym.render import latex, plain
-from fgsym.render.argument import argument, message_numbers, model_section, one_table
+from fgsym.render.argument import message_numbers, model_section, one_table
 from fgsym.render.argument.messages import Messages
 from fgsym.render.argument.pictures import Pictures
 from fgsym.render.argument.terms import Terms
 from fgsym.render.document import Block, numbers_of
 from fgsym.render.figures import plot
+from fgsym.render.figures.scene import Scene
 from fgsym.render.figures.svg import spans
 from fgsym.render.layout import Page
 from fgsym.render.notation import Notation
@@ -51,11 +52,6 @@ def medium_of(path: Path, media: Sequence[str]) -> str:
     if (suffix := path.suffix.lower()) not in media:
         raise InputError(f"the name of the output must end in one of {listing(media)}", Place(str(path)))
     return suffix
-
-
-def derivation(solution: Solution, medium: str, style: Style, note: Note) -> str | bytes:
-    """The worked derivation. `note` is told of anything that the user should know."""
-    return document(solution.graph, medium, style, note, partial(argument, solution))
 
 
 def model_alone(graph: FactorGraph) -> str:
@@ -96,14 +92,33 @@ def picture(graph: FactorGraph, question: Question, kind: str, medium: str, styl
     if kind == "marginal":
         return _plotted(graph, question, medium, style, note)
     limits.require_within(len(graph.variables) + len(graph.factors), limits.DRAWN_NODES, "the number of nodes to draw")
-    terms = Terms(_structure(graph, question), _notation(graph, style, medium, note))
+    numbers: dict[str, int] = {}
+
+    def draw(notation: Notation, page: Page, room: float) -> Scene:
+        messages = Messages(terms := Terms(_structure(graph, question), notation))
+        scene: Scene = getattr(Pictures(terms, messages, room), kind)()
+        numbers.update(message_numbers(terms, messages, page))
+        return scene
+
+    return scene_alone(graph, medium, style, note, draw, numbers)
+
+
+def scene_alone(
+    graph: FactorGraph,
+    medium: str,
+    style: Style,
+    note: Note,
+    draw: Callable[[Notation, Page, float], Scene],
+    numbers: dict[str, int] | None = None,
+) -> str | bytes:
+    """What `draw` makes, given the notation, the page and the room in ems. It may fill in the equations' `numbers`."""
+    if medium == ".pdf":
+        return compile_latex(str(scene_alone(graph, ".tex", replace(style, fragment=False), note, draw, numbers)))
     room = (style.width or (_FRAGMENT_WIDTH if style.fragment else _PICTURE_WIDTH)) / _POINTS_PER_EM
-    messages = Messages(terms)
-    scene = getattr(Pictures(terms, messages, room), kind)()
+    scene = draw(_notation(graph, style, medium, note), page := _page("latex", style), room)
     if not (style.width or style.fragment):
         scene.scale = 1.0
-    numbers = message_numbers(terms, messages, _page("latex", style))
-    writer = Writer("latex", _page("latex", style), style, numbers)
+    writer = Writer("latex", page, style, numbers or {})
     if medium == ".svg":
         return writer.svg(scene)
     return fill("figures/picture.tex.jinja", style.templates, scene=scene, writer=writer, style=style)

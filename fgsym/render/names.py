@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from string import ascii_lowercase, ascii_uppercase
 
-from fgsym.render.maths import COMMA, Glyph, Maths, Script, digits, joined
+from fgsym.model.naming import split_list, split_member
+from fgsym.render.maths import COMMA, MINUS, NEGATIVE, PLUS, Glyph, Maths, Script, digits, joined, row
 
 _GREEK_NAMES = """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon
 phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega vartheta varphi varsigma epsilon"""
@@ -78,6 +80,9 @@ def symbol(name: str, for_web: bool) -> Maths:
     """A name as a person would write it: `x1` and `f_a` with subscripts, `theta` in Greek, and a word upright."""
     if head := _head(name):
         return head
+    family, indices = split_member(name)
+    if indices and all(below := [subscript(index, for_web) for index in indices]):
+        return subscripted(symbol(family, for_web), joined(COMMA, filter(None, below)))
     match = re.fullmatch(r"(\\?[^\W\d_]+?)(?:_(\w+)|([0-9]+))|([a-z])([A-Z])", name)
     if match and (stem := match[1] or match[4]):
         index = match[2] or match[3] or match[5]
@@ -86,6 +91,27 @@ def symbol(name: str, for_web: bool) -> Maths:
         if index.isascii() and index.isdigit():
             return Script(verbatim(stem, for_web), digits(index))
     return verbatim(name, for_web)
+
+
+def subscripted(item: Maths, below: Maths) -> Maths:
+    """With a subscript, after any that it has."""
+    if isinstance(item, Script):
+        return replace(item, below=row(item.below, COMMA if item.below else None, below))
+    return Script(item, below)
+
+
+def subscript(text: str, for_web: bool) -> Maths | None:
+    """An index such as `t-1` or `z[t]`, if it is a sum of numbers and names."""
+    if split_member(text)[1] and len(split_list(text.replace("-", ",").replace("+", ","))) == 1:
+        return symbol(text, for_web)
+    if not re.fullmatch(r"-?\w+([-+:]\w+)*", text):
+        return None
+    signs = {"-": MINUS, "+": PLUS, ":": Glyph("sign", ":", ":", 0.28)}
+    pieces = (
+        signs.get(x) or (digits(x) if x.isascii() and x.isdigit() else symbol(x, for_web))
+        for x in re.findall(r"[-+:]|\w+", text)
+    )
+    return row(*(NEGATIVE if not k and piece == MINUS else piece for k, piece in enumerate(pieces)))
 
 
 def _head(text: str) -> Glyph | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fgsym.errors import unknown
 from fgsym.model.graph import Factor, FactorGraph
+from fgsym.model.naming import split_member
 from fgsym.model.variables import Variable, number_in
 from fgsym.render import names
 from fgsym.render.latex import to_latex
@@ -40,6 +41,14 @@ _LETTERS = {
     "ratio": "rRλ",
     "log-ratio": "LΛλ",
     "states": "KNn",
+    "forward": "αaF",
+    "backward": "βbB",
+    "best": "δγD",
+    "transfer": "WΓΛ",
+    "plate": "MΨΛ",
+    "variance": "PVΣ",
+    "gain": "KLH",
+    "smoother_gain": "GJΓ",
 }
 
 
@@ -49,7 +58,7 @@ class Notation:
     def __init__(self, graph: FactorGraph, style: Style, for_web: bool) -> None:
         self.graph, self.style, self._for_web = graph, style, for_web
         declared = graph.names
-        for name in style.names.keys() - declared:
+        for name in style.names.keys() - declared - {split_member(name)[0] for name in declared}:
             raise unknown("name", name, declared)
         self._names: dict[str, Maths] = {}
         self._printed: set[str] = set()
@@ -66,6 +75,10 @@ class Notation:
         if name not in self._names:
             self._names[name] = self._distinct(name)
         return self._names[name]
+
+    def introduce(self, name: str, symbol: Maths) -> None:
+        """Say how a name that a derivation brings in is written."""
+        self._names[name] = symbol
 
     def entry(self, array: str, indices: Maths) -> Maths:
         """An entry of an array: by subscripts, unless the array's name has one or another name would look the same."""
@@ -114,8 +127,13 @@ class Notation:
     def _distinct(self, name: str) -> Maths:
         plain = names.verbatim(name, self._for_web)
         typeset: Maths = names.symbol(name, self._for_web)
+        family = split_member(name)[0]
         if name in self.style.names:
             typeset = _own_latex(self.style.names[name], name)
+        elif family in self.style.names and isinstance(
+            member := names.symbol(f"x{name[len(family) :]}", self._for_web), Script
+        ):
+            typeset = replace(member, base=_own_latex(f"{{{self.style.names[family]}}}", family))
         elif name.startswith("p_") and name in self.graph.factors and name[2:] in self.graph.variables:
             typeset = Script(names.letter("p"), self.name(name[2:]))
         if name not in self.style.names and to_latex(typeset) in self._printed:
@@ -148,5 +166,5 @@ def _own_latex(tex: str, text: str) -> Glyph:
 
 
 def _successor(name: str) -> str | None:
-    match = re.fullmatch(r"(.*?)([0-9]{1,9})", name)
-    return f"{match[1]}{int(match[2]) + 1}" if match else None
+    match = re.fullmatch(r"(.*?)([0-9]{1,9})(\]?)", name)
+    return f"{match[1]}{int(match[2]) + 1}{match[3]}" if match else None

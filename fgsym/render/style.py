@@ -24,6 +24,7 @@ class Style:
     message_symbol: str | None = None
     names: Mapping[str, str] = field(default_factory=dict)
     figures: bool = True
+    algorithm: bool = False
     fragment: bool = False
     document_class: str = "article"
     width: float | None = None

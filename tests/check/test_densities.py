@@ -28,7 +28,8 @@ def finding(model, claim, **options):
         (PAIR, r"Z = \int dx \, \mathcal{N}(x \mid a, v) \mathcal{N}(y \mid x, w)", ("a, v", "a, w")),
         (
             KALMAN,
-            "E[x0] = m + P @ transpose(C @ A) @ inverse(C @ (A @ P @ transpose(A) + Q) @ transpose(C) + R) @ (y1 - C @ A @ m)",
+            "E[x0] = m + P @ transpose(C @ A) @ inverse(C @ (A @ P @ transpose(A) + Q) @ transpose(C) + R)"
+            " @ (y1 - C @ A @ m)",
             ("+ R", "- R"),
         ),
         (KALMAN, r"\operatorname{tr}(A P) \det P = \operatorname{tr}(P A^T) \det(P I)", ("P A^T", "Q A^T")),

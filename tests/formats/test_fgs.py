@@ -99,7 +99,7 @@ def test_sizes_and_rows_of_array_parameters():
         (XY + "factor f(x, x)", 2, "stands twice"),
         ("var x in {a, a}", 2, "has the state 'a' twice"),
         ("var x in 3..1", 2, "has no states"),
-        ("param K in naturals\nparam s[K] in [0, 1]\nvar x in 0..K-1\nx ~ Categorical(s)", 4, "--set K=3"),
+        ("param K in naturals\nparam s[K] in [0, 1]\nvar x in 0..K-1\nx ~ Categorical(s)", 2, "--set K=3"),
         ("# nothing\n", 2, "declares no variables"),
         (XY + "factor f(x) = __import__(x)", 2, "unknown function '__import__'"),
         (XY + "factor f(x) = 10^10^10", 3, "the exponent is past the limit"),

@@ -8,10 +8,10 @@ import sympy
 from fgsym.algebra.tables import Table
 from fgsym.check.deciding.values import NoProofError, entrywise
 from fgsym.check.deciding.worlds import World
-from fgsym.families.density import Density
-from fgsym.families.normal import Normal, Point
+from fgsym.families.density import opened
+from fgsym.families.normal import Normal
 from fgsym.forms.atoms import holding, mentions
-from fgsym.forms.form import ONE, Form, power, product
+from fgsym.forms.form import ONE, Form, product
 from fgsym.forms.matrices import plus
 from fgsym.forms.polynomials import is_exponential
 from fgsym.forms.powers import gathered, spread
@@ -23,16 +23,9 @@ from fgsym.model.graph import Factor
 from fgsym.model.variables import Variable
 
 
-def _opened(ring: Ring, form: Form) -> Form:
-    densities = {
-        base: int(k) for base, k in form.powers.items() if isinstance(base, Density) and not isinstance(base, Point)
-    }
-    return form * product((ring.read(base.opened()) / power(base)) ** k for base, k in densities.items())
-
-
 def kernel_of(ring: Ring, form: Form, name: str) -> Form:
     """A density less each factor that is constant in its variable."""
-    powers = spread(ring, _opened(ring, form), sympy.S.One, {})
+    powers = spread(ring, opened(ring, form), sympy.S.One, {})
     varying = {
         base: k
         if name in mentions(base)
@@ -44,8 +37,8 @@ def kernel_of(ring: Ring, form: Form, name: str) -> Form:
 
 def exponential_of(ring: Ring, form: Form) -> Form:
     """What is left of a Gaussian with its constant gone."""
-    opened = _opened(ring, form)
-    return form and Form(ONE.coefficient, {base: k for base, k in opened.powers.items() if is_exponential(base)})
+    plain = opened(ring, form)
+    return form and Form(ONE.coefficient, {base: k for base, k in plain.powers.items() if is_exponential(base)})
 
 
 def unnormalised(world: World) -> Iterator[Factor]:
@@ -56,7 +49,7 @@ def unnormalised(world: World) -> Iterator[Factor]:
         for subject in subjects:
             kernels = each(factor.forms, lambda form, name=subject.name: kernel_of(ring, form, name))  # type: ignore[misc]
             pairs = zip(factor.forms.flat, kernels.flat, strict=True)
-            constants = {gathered(ring, spread(ring, _opened(ring, a) / b, sympy.S.One, {})) for a, b in pairs if b}
+            constants = {gathered(ring, spread(ring, opened(ring, a) / b, sympy.S.One, {})) for a, b in pairs if b}
             if len(constants) > 1 or any(mentions(constant) - {subject.name} for constant in constants):
                 yield replace(factor, table=kernels, sums_to_one=False, formula=None)
                 break

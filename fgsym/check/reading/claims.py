@@ -7,11 +7,13 @@ from typing import Any
 from fgsym.check.reading import latex
 from fgsym.check.reading.chains import Chain, chains
 from fgsym.check.reading.definitions import Definitions
+from fgsym.check.reading.instances import Instances
 from fgsym.check.reading.parser import parse
 from fgsym.check.reading.shorthands import key_of_call
 from fgsym.check.reading.tokens import Token, is_sign, spelling, split, text_tokens
 from fgsym.check.reading.vocabulary import Node, Vocabulary, node, walk
 from fgsym.errors import FgsymError, InputError
+from fgsym.model.blueprint import Blueprint
 from fgsym.model.graph import FactorGraph
 
 SUFFIXES = (".tex", ".md", ".txt")
@@ -55,7 +57,13 @@ class Claims:
     def read(self, text: str, suffix: str) -> None:
         self._is_latex = suffix != ".txt"
         source = latex.markdown_as_latex(text) if suffix == ".md" else text
-        found = chains(latex.displays(source) if self._is_latex else text_tokens(text), self.vocabulary.is_variable)
+        displays, graph = latex.displays(source) if self._is_latex else text_tokens(text), self.vocabulary.graph
+        if isinstance(graph, Blueprint):
+            instances = Instances(graph, self.vocabulary)
+            found = chains(map(instances.without_remarks, displays), self.vocabulary.is_variable)
+            found = list(instances.of(found, self._is_latex))
+        else:
+            found = chains(displays, self.vocabulary.is_variable)
         # Names come first, since a text may use one and only then say what it stands for.
         for chain in found:
             self._definitions.declare(chain, self._is_latex)
@@ -142,10 +150,11 @@ class Claims:
             for side in (claim.right, None if claim.defines or claim.previous else claim.left)
         )
         used = {key_of_call(part) for side in sides if side for part in walk(side)} | self.vocabulary.clusters
+        needed = {(claim.line, claim.column) for claim in self.claims if claim.defines in used}
         for claim in self.claims:
             if (
                 claim.defines
-                and claim.defines not in used
+                and (claim.line, claim.column) not in needed
                 and not any(p.kind == "message" for p in walk(claim.left or node("")))
             ):
                 claim.fault = f"'{claim.defines}' is not in the model, and nothing uses it as a shorthand"

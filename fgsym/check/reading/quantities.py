@@ -10,6 +10,7 @@ from fgsym.check.reading.vocabulary import PROBABILITIES, TOTALS, Node, Vocabula
 from fgsym.errors import InputError
 from fgsym.families import FAMILIES
 from fgsym.formats.functions import FUNCTIONS
+from fgsym.model.blueprint import Member
 
 FUNCTION_NAMES = {name: name for name in FUNCTIONS if name not in ("min", "max", "sum", "prod")}
 FUNCTION_NAMES |= {
@@ -169,6 +170,8 @@ class Quantities:
         if name is None and below and key not in vocabulary.shorthands and vocabulary.is_array(vocabulary.find(stem)):
             pieces = split(below, ",") if any(is_sign(token, ",") for token in below) else self._letter_by_letter(below)
             return node("index", vocabulary.find(stem), *map(self._whole, pieces))
+        if name is None and below and (family := vocabulary.family(stem)) and key not in vocabulary.shorthands:
+            return self._member(family, below)
         if vocabulary.is_array(name) and cursor.sees("[", *["("] * (not vocabulary.has_vectors)):
             indices: list[list[Token]] = []
             while cursor.sees("[") or (not indices and cursor.sees("(")):
@@ -199,6 +202,24 @@ class Quantities:
         if is_factor and not vocabulary.is_number(name):
             return node("factor", name, None)
         return node("name", name) if name else node("shorthand", key, None)
+
+    def _member(self, family: list[Member], below: list[Token]) -> Node:
+        """The member at an index that a sum runs over. Past an end of the family it is infinite, so no claim holds."""
+        indices = list(map(self._whole, split(below, ",")))
+        if all(index.kind == "number" for index in indices) or len(indices) != len(family[0].indices):
+            raise InputError(f"'{family[0].family}' has no member {spelling(below)}")
+        tests = (
+            node(
+                "and",
+                *(
+                    node("compare", "=", index, node("state", str(k)))
+                    for index, k in zip(indices, member.indices, strict=True)
+                ),
+            )
+            for member in family
+        )
+        cases = ((node("name", member.name), test) for member, test in zip(family, tests, strict=True))
+        return node("cases", *cases, (node("infinity"), None))
 
     def _is_probability(self, letter: str) -> bool:
         """π serves only where the model has taken both p and P."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from fgsym.errors import InputError, listing
+from fgsym.model.blueprint import Blueprint, Member
 from fgsym.model.graph import FactorGraph
 from fgsym.render.names import GREEK
 
@@ -37,7 +38,7 @@ def walk(root: Node) -> Iterable[Node]:
 def key_of(name: str) -> str:
     """What `x_1`, `x_{1}` and `x1` have in common, and `theta` and `θ`."""
     greek = _LETTER_RUN.sub(lambda run: GREEK.get(run[0], run[0]), name)
-    return re.sub(r"[_, \\]", "", greek).translate(_VARIANTS)
+    return re.sub(r"[_, \\\[\]]", "", greek).translate(_VARIANTS)
 
 
 def substituted(item: Any, values: Mapping[str, Node]) -> Any:
@@ -75,6 +76,10 @@ class Vocabulary:
 
     def is_variable(self, spelt: str) -> bool:
         return self.find(spelt.rstrip("'")) in self.graph.variables
+
+    def family(self, spelt: str) -> list[Member] | None:
+        arrays = self.graph.arrays if isinstance(self.graph, Blueprint) else {}
+        return next((members for name, members in arrays.items() if key_of(name) == key_of(spelt)), None)
 
     def is_edge(self, first: str, second: str) -> bool:
         factors, pairs = self.graph.factors, ((first, second), (second, first))

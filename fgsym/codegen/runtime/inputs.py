@@ -58,6 +58,7 @@ class Numbers:
     integer: bool = False
     choices: tuple[float, ...] = ()
     unit_rows: list[tuple[int, ...]] = field(default_factory=list)
+    simplex: bool = False
     covariance: bool = False
 
     def __post_init__(self) -> None:
@@ -82,7 +83,7 @@ class Numbers:
         if np.count_nonzero(valid) < found.size:
             domain = self.choices or "the integers of " * self.integer + self.interval
             raise ValueError(f"{name} holds {found[~valid][0]}, outside {domain}")
-        if self.unit_rows:
+        if self.unit_rows or self.simplex:
             totals = found.sum(-1)[(..., *zip(*self.unit_rows, strict=True))]
             if (abs(totals - 1) > 1e-6).any():
                 raise ValueError(f"the last axis of {name} must sum to one")

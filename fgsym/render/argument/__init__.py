@@ -52,6 +52,17 @@ def argument(solution: Solution, notation: Notation, page: Page, figure_width: f
     return [*blocks, *_closing(values)]
 
 
+def title_of(solution: Solution, notation: Notation) -> Heading:
+    return Heading(_title(Terms(solution.plan, notation)), is_title=True)
+
+
+def result_section(solution: Solution, notation: Notation, page: Page) -> list[Block]:
+    """The answers with no messages, for a derivation that has made its own way to them."""
+    terms = Terms(solution.plan, notation)
+    values = Values(terms, page, solution)
+    return [Heading(["Result"]), *_result_alone(terms, values), *_closing(values)]
+
+
 def _closing(values: Values) -> list[Block]:
     if not values.solution.graph.spaces:
         return []

@@ -1,7 +1,7 @@
 """The opening of a derivation: the variables, the factorisation, the tables and the clusters."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from fgsym.codegen.evaluate import Real
 from fgsym.model.graph import Entries, Factor, FactorGraph
+from fgsym.model.naming import split_member
 from fgsym.model.variables import Variable
 from fgsym.plan.tree import entries
 from fgsym.render import maths, names
@@ -31,7 +32,7 @@ _WIDEST_ARGUMENTS = 4.5
 
 def model(terms: Terms, values: Values) -> Iterator[Block]:
     factors = terms.plan.graph.factors.values()
-    printed = {factor: _table(factor, terms, values) for factor in factors if len(factors) <= _MOST_TABLES}
+    printed = {factor: table(factor, terms, values) for factor in factors if len(factors) <= _MOST_TABLES}
     tables = [equation for equations in printed.values() for equation in equations]
     yield Heading(["Model"])
     yield from factorisation(terms, "," if tables else ".")
@@ -42,7 +43,7 @@ def model(terms: Terms, values: Values) -> Iterator[Block]:
         yield say(f"where, with a row for each value of the first free argument{columns}," if has_rows else "where")
         yield Display(tables, side_by_side=True)
     unprinted = [factor for factor in factors if not (factor.is_abstract or printed.get(factor))]
-    remarks = [*_parameters(terms, values), *_unprinted(unprinted, terms, are_many=not printed)]
+    remarks = [*parameters(terms, values), *_unprinted(unprinted, terms, are_many=not printed)]
     if terms.has_long_evidence:
         remarks += ["The evidence ", EVIDENCE, " is ", *listed(terms.evidence()), ". "]
     if remarks:
@@ -52,7 +53,10 @@ def model(terms: Terms, values: Values) -> Iterator[Block]:
 def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
     graph, notation = terms.plan.graph, terms.notation
     if len(graph.factors) > _MOST_FACTORS:
-        yield say(*_domains(terms), f". The model is a product of {len(graph.factors):,} factors, too many to list.")
+        yield say(
+            *domains(terms, graph.variables.values()),
+            f". The model is a product of {len(graph.factors):,} factors, too many to list.",
+        )
         return
     variables = notation.variables(list(graph.variables.values()))
     argument = variables if width(variables) <= _WIDEST_ARGUMENTS else _all_variables(graph)
@@ -63,7 +67,7 @@ def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
     is_one_clause = len(set(map(_domain_key, graph.variables.values()))) == 1
     opening: list[Inline] = [", and" if is_one_clause else ". The model is"]
     yield say(
-        *_domains(terms),
+        *domains(terms, graph.variables.values()),
         *(opening if argument is variables else [". With ", argument, " for all of them, the model is"]),
     )
     yield Display([Equation(joint, [link], key="model")], ending)
@@ -71,22 +75,25 @@ def factorisation(terms: Terms, ending: str = ".") -> Iterator[Block]:
 
 def _all_variables(graph: FactorGraph) -> Maths:
     """A bold letter that could not be taken for only some of the variables."""
-    stems = [name.rstrip("0123456789_") for name in graph.variables]
+    stems = [_stem(name).rstrip("_") for name in graph.variables]
     letter = next((x for x in "xvuw" if stems.count(x) in (0, 1, len(stems))), "a")
     return Glyph("letter", rf"\mathbf{{{letter}}}", chr(ord("𝐚") + ord(letter) - ord("a")), 0.85)
+
+
+def _stem(name: str) -> str:
+    return split_member(name)[0].rstrip("0123456789")
 
 
 def _domain_key(variable: Variable) -> object:
     return str(variable.space) if variable.space else variable.labels
 
 
-def _domains(terms: Terms) -> list[Inline]:
+def domains(terms: Terms, variables: Collection[Variable]) -> list[Inline]:
     notation = terms.notation
     groups: dict[object, list[Variable]] = {}
-    variables = terms.plan.graph.variables.values()
-    stems = dict.fromkeys(variable.name.rstrip("0123456789") for variable in variables)
+    stems = dict.fromkeys(_stem(variable.name) for variable in variables)
     rank = {stem: position for position, stem in enumerate(stems)}
-    for variable in sorted(variables, key=lambda variable: rank[variable.name.rstrip("0123456789")]):
+    for variable in sorted(variables, key=lambda variable: rank[_stem(variable.name)]):
         groups.setdefault(_domain_key(variable), []).append(variable)
     if len(groups) > 5 or sum(len(maths.parts(notation.variables(group))) for group in groups.values()) > 40:
         sizes = [variable.size for variable in variables if variable.is_finite]
@@ -132,7 +139,7 @@ def _entries(factor: Factor, values: Values) -> Entries:
     return np.fromiter(reals, object).reshape(factor.table.shape)
 
 
-def _table(factor: Factor, terms: Terms, values: Values) -> list[Equation]:
+def table(factor: Factor, terms: Terms, values: Values) -> list[Equation]:
     """A factor by its formula if that has no cases, or else by its table if that is small."""
     if factor.is_abstract:
         return []
@@ -149,11 +156,11 @@ def _table(factor: Factor, terms: Terms, values: Values) -> list[Equation]:
     fixed = factor.axes[1:-1] if factor.is_conditional else factor.axes[:-2]
     if entries(fixed) > _MOST_SLICES:
         return []
-    table, equations = _entries(factor, values), []
+    whole, equations = _entries(factor, values), []
     for index in product(*(range(variable.size) for variable in fixed)):
         known = dict(zip(fixed, index, strict=True))
         free = [variable for variable in factor.axes if variable not in known]
-        part = table[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]
+        part = whole[(*(known.get(variable, slice(None)) for variable in factor.axes), ...)]
 
         def name(states: States, known: States = known) -> Maths:
             return terms.factor(factor, factor.scope, {**known, **states})
@@ -169,7 +176,7 @@ def _unprinted(factors: Sequence[Factor], terms: Terms, are_many: bool) -> list[
     return [f"The {noun} of ", *listed(terms.factor(f, f.scope) for f in factors), f" {verb} too large to print. "]
 
 
-def _parameters(terms: Terms, values: Values) -> list[Inline]:
+def parameters(terms: Terms, values: Values) -> list[Inline]:
     graph, notation = terms.plan.graph, terms.notation
     groups: dict[Any, list[Maths]] = {}
     wholes = [p for p in graph.parameters.values() if p.domain.covariance or not p.is_sized]

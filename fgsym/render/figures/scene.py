@@ -1,6 +1,6 @@
 """A picture with everything in its place, and nothing on top of anything else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -75,10 +75,25 @@ class Arrow:
 
 
 @dataclass
+class Box:
+    """A plate around some shapes, with its label in the lower right corner."""
+
+    keys: frozenset[str]
+    label: Maths
+    at: complex
+    size: complex
+
+    @property
+    def label_at(self) -> complex:
+        return self.at + self.size - complex(0.35 * width(self.label) + 0.4, 0.6)
+
+
+@dataclass
 class Scene:
     shapes: list[Shape]
     edges: list[Edge]
     arrows: list[Arrow] = field(default_factory=list)
+    plates: list[Box] = field(default_factory=list)
     size: complex = 0j
     # What the picture must be multiplied by to fit its page.
     scale: float = 1.0
@@ -99,6 +114,18 @@ class Scene:
             points = points * _GROWTH
         self._crop(boxes, room)
         return self
+
+    def enclose(self, keys: Sequence[str], label: Maths, room: float) -> None:
+        """Draw a plate around some shapes that have been arranged, and around any plates that hold only those."""
+        inner = [(box.at, box.size) for box in self.plates if box.keys <= set(keys)]
+        low, high = _corners([*self._boxes(shape for shape in self.shapes if shape.key in keys), *inner], 0.5)
+        high = complex(max(high.real, low.real + 0.7 * width(label) + 0.8), high.imag + 0.9)
+        self.plates.append(Box(frozenset(keys), label, (low + high) / 2, (high - low) / 2))
+        self._crop([*self._boxes(self.shapes), *((box.at, box.size) for box in self.plates)], room)
+
+    @staticmethod
+    def _boxes(shapes: Iterable[Shape]) -> list[tuple[complex, complex]]:
+        return [box for shape in shapes for box in ((shape.at, shape.size), (shape.label_at, shape.label_size))]
 
     def _place_labels(self, boxes: list[tuple[complex, complex]], lines: list[Sequence[complex]]) -> bool:
         """Put each arrow and each factor's name where it touches least, and tell whether none touches anything."""
@@ -138,14 +165,20 @@ class Scene:
         return clashes == 0
 
     def _crop(self, boxes: list[tuple[complex, complex]], room: float) -> None:
-        corners = np.array([centre + sign * (size + _GAP * (1 + 1j)) for centre, size in boxes for sign in (-1, 1)])
-        origin = complex(corners.real.min(), corners.imag.min())
-        self.size = complex(np.ptp(corners.real), np.ptp(corners.imag))
+        origin, end = _corners(boxes, _GAP)
+        self.size = end - origin
+        for plate in self.plates:
+            plate.at -= origin
         self.scale = min(1.0, room / self.size.real, _MOST_HEIGHT / self.size.imag)
         for shape in self.shapes:
             shape.at, shape.label_at = shape.at - origin, shape.label_at - origin
         for arrow in self.arrows:
             arrow.start, arrow.end, arrow.label_at = arrow.start - origin, arrow.end - origin, arrow.label_at - origin
+
+
+def _corners(boxes: list[tuple[complex, complex]], margin: float) -> tuple[complex, complex]:
+    points = np.array([centre + sign * (size + margin * (1 + 1j)) for centre, size in boxes for sign in (-1, 1)])
+    return complex(points.real.min(), points.imag.min()), complex(points.real.max(), points.imag.max())
 
 
 def _reach(size: complex, heading: complex) -> float:

@@ -1,0 +1,63 @@
+"""What every derivation can do: write itself in each medium."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fgsym import methods
+from fgsym.api.conversions import name_of
+from fgsym.files import replace_file
+from fgsym.model.graph import FactorGraph
+from fgsym.plan.question import Question
+from fgsym.render import media
+from fgsym.render.style import Style
+
+
+class Written:
+    """The answer to one question as documents. On its own, it is a general recursion or a run of loopy propagation."""
+
+    def __init__(self, graph: FactorGraph, question: Question, answer: methods.Answer) -> None:
+        self._asked, self._answer = (graph, question), answer
+
+    @property
+    def answers(self) -> dict[str, Any]:
+        """What `fgsym solve --json` prints."""
+        return self._answer.as_json()
+
+    def latex(self, **style: Any) -> str:
+        """The worked derivation as LaTeX. docs/derivations.md lists the choices of style."""
+        return str(self._written(".tex", style))
+
+    def markdown(self, **style: Any) -> str:
+        return str(self._written(".md", style))
+
+    def html(self, **style: Any) -> str:
+        return str(self._written(".html", style))
+
+    def text(self, **style: Any) -> str:
+        return str(self._written(".txt", style))
+
+    def save(self, path: str | PathLike[str], **style: Any) -> None:
+        """Write the derivation to a .tex, .pdf, .md, .html or .txt file."""
+        replace_file(Path(path), self._written(media.medium_of(Path(path), media.DERIVATIONS), style))
+
+    def draw(self, path: str | PathLike[str], picture: str = "graph", **style: Any) -> None:
+        """Write the "graph", the rooted "tree", the "expression" or the "marginal" to a .tex, .svg or .pdf file."""
+        medium = media.medium_of(Path(path), media.PICTURES)
+        replace_file(Path(path), methods.picture(*self._asked, picture, medium, _style(style), warnings.warn))
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def _written(self, medium: str, style: dict[str, Any]) -> str | bytes:
+        return media.document(self._answer.graph, medium, _style(style), warnings.warn, self._answer.argument)
+
+
+def _style(choices: dict[str, Any]) -> Style:
+    names = {name_of(name): tex for name, tex in choices.get("names", {}).items()}
+    templates = choices.get("templates")
+    return Style(**{**choices, "names": names, "templates": templates and Path(templates)})

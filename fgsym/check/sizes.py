@@ -1,0 +1,47 @@
+"""Claims about a model of any size, which are tried at small sizes. That can refute one, but never prove it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+import sympy
+
+from fgsym.check.report import Finding
+from fgsym.forms.atoms import mentions
+from fgsym.model.blueprint import Blueprint
+
+# For each trial, the lengths of the families and the other sizes. They differ, so that one is not taken for another.
+_TRIALS = (((4, 2, 3), (2, 3)), ((3, 4, 2), (3, 2)))
+_WORST_FIRST = ("refuted", "undecided", "consistent", "proved")
+
+
+def at_small_sizes(graph: Blueprint, findings_at: Callable[[Blueprint], list[Finding]]) -> list[Finding]:
+    shapes = (
+        name for parameter in graph.parameters.values() for size in parameter.sizes for name in sorted(mentions(size))
+    )
+    others = [name for name in dict.fromkeys(shapes) if name not in graph.unset]
+    found, tried = [], []
+    for lengths, counts in _TRIALS:
+        sizes = dict([*zip(graph.unset, cycle(lengths)), *zip(others, cycle(counts))])
+        tried.append(", ".join(f"{name} = {size}" for name, size in sizes.items()))
+        for finding in findings_at(
+            graph.unrolled({name: np.array(sympy.Integer(x), object) for name, x in sizes.items()})
+        ):
+            witness = finding.witness and {**{name: str(size) for name, size in sizes.items()}, **finding.witness}
+            found.append(replace(finding, witness=witness))
+    remark = f"It holds at every index for {', and for '.join(tried)}, which is no proof for all sizes."
+    return [
+        replace(x, verdict="consistent", explanation=remark)
+        if x.verdict in _WORST_FIRST[2:] and not x.is_definition
+        else x
+        for x in merged(found)
+    ]
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each relation: the worst of its instances. A definition counts only if all of them are that."""
+    worst: dict[tuple[int, int], Finding] = {}
+    for finding in sorted(findings, key=lambda x: (_WORST_FIRST.index(x.verdict), x.is_definition)):
+        worst.setdefault((finding.line, finding.column), finding)
+    return [worst[place] for place in sorted(worst)]

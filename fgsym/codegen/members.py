@@ -1,0 +1,38 @@
+"""What a module for an unrolled model needs so that each family is one array."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from fgsym.codegen.runtime import helpers_for
+from fgsym.codegen.source import WIDTH, string, wrapped
+from fgsym.model.blueprint import Blueprint, Member
+from fgsym.plan.question import Question
+from fgsym.templating import fill
+
+
+def with_arrays(source: str, graph: Blueprint, question: Question, templates: Path | None) -> str:
+    given, hidden, states = [], [], []
+    for family, members in graph.arrays.items():
+        first, names = graph.variables[members[0].name], _as_array(members)
+        variables = [graph.variables[member.name] for member in members]
+        if names is None or len({(v.labels, v.space and v.space.shape) for v in variables}) > 1:
+            continue
+        axes = len(first.space.shape) if first.space else 0
+        literal = f"{string(family)}: (np.array([{', '.join(map(string, names.flat))}]).reshape{names.shape}, {{}}),"
+        is_soft = all(name in question.soft for name in names.flat)
+        if is_soft or all(question.evidence.get(name, "") is None for name in names.flat):
+            given += wrapped(literal.format(axes + is_soft), WIDTH)
+        hidden += wrapped(literal.format(axes), WIDTH)
+        states += [(string(family), string(first.name))] * first.is_finite
+    functions = re.findall(r"^def (marginals|log_partition|most_probable|convergence)\(", source, re.MULTILINE)
+    code = fill("code/members.py.jinja", templates, given=given, hidden=hidden, states=states, functions=functions)
+    return "\n\n\n".join([source.rstrip(), *helpers_for("by_family")[0], code])
+
+
+def _as_array(members: list[Member]) -> np.ndarray | None:
+    """The names of the members by their indices, if those fill a box."""
+    shape = [len(set(axis)) for axis in zip(*(member.indices for member in members), strict=True)]
+    names = np.array([member.name for member in sorted(members)])
+    return names.reshape(shape) if names.size == np.prod(shape) else None

@@ -1,0 +1,300 @@
+"""Loops along a chain of any length.
+
+A discrete chain is worked in logarithms. Each of its arrays has an axis for each hidden
+variable of a step, then any for time, then those of the batch.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fgsym.codegen.runtime.batches import require_possible
+from fgsym.codegen.runtime.densities import Marginal
+
+
+class Sequences:
+    """The inputs of one call, and the steps that each row of their batch takes."""
+
+    def __init__(
+        self, read: Any, longest: Any, shortest: int, first: int, lengths: Any
+    ):
+        """The first block ends at the time `first`. Its own size is `shortest`."""
+        if np.ndim(longest):
+            raise ValueError("give sequences of different lengths by `lengths`")
+        size = np.asarray(longest if lengths is None else lengths, float)
+        if not ((shortest <= size) & (size <= longest) & (size % 1 == 0)).all():
+            raise ValueError(f"a length must be from {shortest} to {int(longest)}")
+        self.batch, self.inputs = np.broadcast_shapes(read[0], size.shape), read[1]
+        self.size, self.count, self.first = size, int(longest) - shortest, first
+        times = np.arange(self.count + 1.0).reshape(-1, *[1] * len(self.batch))
+        self.head, self.times = times[:1] + first, times[1:] + first
+        self.active = None if lengths is None else times[1:] <= size - shortest
+
+    def over_time(self, early: list[Any], later: Any, fill: Any = np.nan) -> Any:
+        """Arrays of shape (time, *batch, ...) as one, with time after the batch."""
+        if self.active is not None:
+            own = [None] * (later.ndim - self.active.ndim)
+            later = np.where(self.active[(..., *own)], later, fill)
+        return np.moveaxis(np.concatenate([*early, later]), 0, len(self.batch))
+
+
+def finite_top(logs: Any, axes: Any) -> Any:
+    top = logs.max(axes, keepdims=True)
+    return np.where(top > -np.inf, top, 0.0)
+
+
+def log_sum(first: Any, second: Any, axes: Any) -> Any:
+    """The logarithm of the sum of a product, given the logarithms of its factors."""
+    if first.size * second.size > 4096:
+        tops = finite_top(first, axes), finite_top(second, axes)
+        every = list(range(first.ndim))
+        parts = np.exp(first - tops[0]), every, np.exp(second - tops[1]), every
+        total = np.einsum(*parts, [k for k in every if k not in axes])
+        if total.min() > 1e-250:  # so no term that matters has underflowed
+            return np.expand_dims(np.log(total), axes) + tops[0] + tops[1]
+    return np.logaddexp.reduce(first + second, axes, keepdims=True)
+
+
+def log_max(first: Any, second: Any, axes: Any) -> Any:
+    return (first + second).max(axes, keepdims=True)
+
+
+def as_factor(name: str, logs: Any, rank: int, *states: Any) -> Any:
+    """A factor with every axis, of full length for each of its variables."""
+    if not (np.asarray(logs) < np.inf).all():
+        raise ValueError(f"these parameters make {name} negative or not finite")
+    logs = np.broadcast_arrays(logs, *states)[0]
+    return logs.reshape((1,) * (rank - logs.ndim) + logs.shape)
+
+
+@dataclass
+class Block:
+    """`factors` gives the sizes of its hidden variables and its factors.
+
+    `passed` gives its message, which is over the axes in `state`.
+    """
+
+    factors: Callable[..., Any]
+    passed: Callable[..., Any]
+    state: tuple[int, ...]
+
+
+class Sweeps:
+    """The forward messages of a discrete chain, and what follows from them."""
+
+    def __init__(self, blocks: Any, run: Sequences, over: Any) -> None:
+        self.run, self.over, (self.head, self.step, tail) = run, over, blocks
+        self.early_sizes, self.early = self.head.factors(run.inputs, run.head, run.size)
+        self.sizes, self.factors = self.step.factors(run.inputs, run.times, run.size)
+        self.state, late = tail.factors(run.inputs, run.head, run.size)
+        self.axes, self.shape = tuple(range(len(self.state))), (*self.state, *run.batch)
+        self.ending = sum(late[:-1], late[-1])[(*[slice(None)] * len(self.state), 0)]
+        start = self.head.passed(
+            None, [f.take(0, -run.head.ndim) for f in self.early], over
+        )
+        self.forward, scale = self._sweep(start, self.step.passed, range(run.count))
+        total = over(self.forward[-1], self.ending, self.axes)
+        self.log_total = (total + scale).reshape(run.batch)[()]
+
+    def _sweep(self, start: Any, passed: Any, order: range) -> tuple[Any, Any]:
+        """Each message, less a constant, and the constant that the last one lacks."""
+        run, axis = self.run, len(self.sizes)
+        steps = [np.moveaxis(f, axis, 0) for f in self.factors]
+        steps = [np.broadcast_to(f, (run.count, *f.shape[1:])) for f in steps]
+        messages, scale = np.empty((run.count + 1, *self.shape)), 0.0
+        messages[0] = start
+        for done, k in enumerate(order):
+            message = passed(messages[done], [f[k] for f in steps], self.over)
+            if run.active is not None:
+                message = np.where(run.active[k], message, messages[done])
+            if done % 16 == 0:  # so that the logarithms keep their digits
+                top = finite_top(message, self.axes)
+                message, scale = message - top, scale + top
+            messages[done + 1] = message
+        return messages, scale
+
+    def require_possible(self) -> "Sweeps":
+        require_possible(~(self.log_total > -np.inf), self.run.batch)
+        return self
+
+    def backward(self, passed: Any) -> Any:
+        return self._sweep(self.ending, passed, range(self.run.count)[::-1])[0][::-1]
+
+    def marginal(self, backward: Any, early: list[Any], later: Any, count: int) -> Any:
+        """That of `count` variables, by functions for the first block and a step."""
+        forward, after = (
+            np.moveaxis(x, 0, len(self.state)) for x in (self.forward, backward)
+        )
+        before = (slice(None),) * len(self.state)
+        first, earlier, rest = ((*before, x) for x in np.s_[:1, :-1, 1:])
+
+        def shares(logs: Any, length: int) -> Any:
+            axes = tuple(range(count))
+            shape = (*logs.shape[:count], length, *self.run.batch)
+            table = np.exp(logs - finite_top(logs, axes))
+            table = np.broadcast_to(table / table.sum(axes), shape)
+            return np.moveaxis(table, axes, tuple(range(-count, 0)))
+
+        heads = [
+            shares(f(None, forward[first], after[first], self.early), 1) for f in early
+        ]
+        if later is None:
+            return heads[0][0]
+        logs = later(forward[earlier], forward[rest], after[rest], self.factors)
+        return self.run.over_time(heads, shares(logs, self.run.count))
+
+    def back_track(self, earlier: Any) -> tuple[Any, Any]:
+        """The best position of each variable of the first block, and of each step."""
+        run, rows = self.run, np.arange(math.prod(self.run.batch))
+        scores = np.broadcast_to(self.forward[-1] + self.ending, self.shape)
+        state = scores.reshape(-1, len(rows)).argmax(0)
+        best = np.empty((run.count, len(rows)), np.intp)
+        grid = np.indices(self.sizes)
+        before = np.ravel_multi_index(tuple(grid[list(earlier)]), self.state).ravel()
+        length = max(1, 2**18 // (before.size * len(rows)))
+        others = [k for k in range(len(self.sizes)) if k not in earlier]
+        for start in range(0, run.count, length)[::-1]:
+            part, axis = slice(start, min(start + length, run.count)), len(self.sizes)
+            total = np.expand_dims(
+                np.moveaxis(self.forward[part], 0, len(self.state)), others
+            )
+            for f in self.factors:
+                total = total + (
+                    f[(*[slice(None)] * axis, part)] if f.shape[axis] > 1 else f
+                )
+            choices = self._choices(total, self.sizes, self.step.state)
+            for k in range(start, part.stop)[::-1]:
+                best[k] = choices[state, k - start, rows]
+                if run.active is None:
+                    state = before[best[k]]
+                else:
+                    is_active = np.broadcast_to(run.active[k], run.batch).ravel()
+                    state = np.where(is_active, before[best[k]], state)
+        first = self._choices(sum(self.early), self.early_sizes, self.head.state)
+        return (
+            np.unravel_index(
+                first[state, 0, rows].reshape(1, *run.batch), self.early_sizes
+            ),
+            np.unravel_index(best.reshape(run.count, *run.batch), self.sizes),
+        )
+
+    def _choices(self, total: Any, sizes: Any, state: Any) -> Any:
+        """For each state, time and row, the best joint position of all variables."""
+        count, front = math.prod(self.state), range(len(state))
+        total = np.broadcast_to(
+            total, (*sizes, total.shape[len(sizes)], *self.run.batch)
+        )
+        joint = np.moveaxis(np.arange(math.prod(sizes)).reshape(sizes), state, front)
+        scores = np.moveaxis(total, state, front)
+        scores = scores.reshape(count, joint.size // count, total.shape[len(sizes)], -1)
+        return joint.reshape(count, -1)[
+            np.arange(count)[:, None, None], scores.argmax(1)
+        ]
+
+    def path(self, early: list[Any], later: Any, values: Any) -> Any:
+        """A family's best states. Past the end of a sequence they are masked."""
+        positions = self.run.over_time(early, later, -1)
+        states = positions if values is None else np.take(values, positions)
+        return (
+            states
+            if self.run.active is None
+            else np.ma.array(states, mask=positions < 0)
+        )
+
+
+class Filter:
+    """The moments of a Gaussian chain. A vector is a column, and has two `axes`."""
+
+    def __init__(self, run: Sequences, steps: Any, shape: Any, corrects_first: bool):
+        start, predict, self._correct, self._smooth = steps
+        self.run, self.shape, self.axes = run, shape, 2 * len(shape)
+        *moments, self.log_total = start(run.inputs, run.first, run.size)
+        self.filtered = [self._corrected(moments, 0) if corrects_first else moments]
+        self.predicted: list[Any] = [None]
+        for k in range(1, run.count + 1):
+            *moments, log = predict(
+                run.inputs, run.first + k, run.size, *self.filtered[-1]
+            )
+            self.predicted.append(moments)
+            self.log_total = self.log_total + self._at(k, log, 0.0, 0)
+            moments = self._corrected(moments, k) if self._correct else moments
+            self.filtered.append(
+                list(map(self._at, [k, k], moments, self.filtered[-1]))
+            )
+        self.log_total = np.broadcast_to(self.log_total, run.batch)[()]
+
+    def _at(self, k: int, new: Any, old: Any, axes: int | None = None) -> Any:
+        """The new value in the rows that take this step."""
+        if self.run.active is None or not k:
+            return new
+        own = [None] * (self.axes if axes is None else axes)
+        return np.where(self.run.active[k - 1][(..., *own)], new, old)
+
+    def _corrected(self, moments: Any, k: int) -> Any:
+        run = self.run
+        *new, log, gaps = self._correct(run.inputs, run.first + k, run.size, *moments)
+        if any(gap.any() for gap in gaps):
+            if any((gap != gaps[0]).any() for gap in gaps):
+                raise ValueError("the readings of one step are all missing, or none is")
+            own = gaps[0][(..., *[None] * self.axes)]
+            new = [np.where(own, *pair) for pair in zip(moments, new, strict=True)]
+            log = np.where(gaps[0], 0.0, log)
+        self.log_total = self.log_total + self._at(k, log, 0.0, 0)
+        return new
+
+    def smoothed(self) -> tuple[Any, Any, Any]:
+        """The moments, each covariance with the next state, and the log of the peak."""
+        run, moments, cross = self.run, [self.filtered[-1]], []
+        last = np.asarray(2 * np.pi * moments[0][1])
+        peak = (
+            self.log_total
+            - (np.linalg.slogdet(last)[1] if self.axes else np.log(last)) / 2
+        )
+        for k in range(run.count, 0, -1):
+            known = *self.filtered[k - 1], *self.predicted[k], *moments[-1]
+            *new, covariance, log = self._smooth(
+                run.inputs, run.first + k, run.size, *known
+            )
+            moments.append(list(map(self._at, [k, k], new, moments[-1])))
+            cross.append(covariance)
+            peak = peak + self._at(k, log, 0.0, 0)
+        return moments[::-1], cross[::-1], np.broadcast_to(peak, run.batch)[()]
+
+    def stacked(self, values: Any, shape: Any, early: int = 1) -> Any:
+        """Values for each time as one array, of shape (*batch, time, *shape)."""
+        whole = np.empty((len(values), *self.run.batch, *shape))
+        for k, value in enumerate(values):
+            whole[k] = value[..., 0] if len(shape) == 1 else value
+        return self.run.over_time([whole[:early]], whole[early:])
+
+    def marginal(self, moments: Any) -> Marginal:
+        means, variances = zip(*moments, strict=True)
+        mean = self.stacked(means, self.shape)
+        return gaussian(mean, self.stacked(variances, self.shape * 2), len(self.shape))
+
+    def pairs(self, moments: Any, cross: Any) -> Marginal:
+        """Each state but the last, followed by the next one, as one vector."""
+        own, axis = self.marginal(moments), len(self.run.batch)
+        covariance = self.stacked(cross, self.shape * 2, 0)
+        mean, variance = own.mean, own.variance
+        if not self.shape:
+            mean, variance = mean[..., None], variance[..., None, None]
+            covariance = covariance[..., None, None]
+        old, new = ((*[slice(None)] * axis, x) for x in np.s_[:-1, 1:])
+        blocks = [[variance[old], covariance], [covariance.mT, variance[new]]]
+        return gaussian(np.block([mean[old], mean[new]]), np.block(blocks), 1)
+
+
+def gaussian(mean: Any, variance: Any, axes: int) -> Marginal:
+    def log_density(at: Any) -> Any:
+        gap = np.asarray(at, float) - mean
+        if not axes:
+            return -(gap**2 / variance + np.log(2 * np.pi * variance)) / 2
+        distance = (gap * np.linalg.solve(variance, gap[..., None])[..., 0]).sum(-1)
+        return -(distance + np.linalg.slogdet(2 * np.pi * variance)[1]) / 2
+
+    parameters = {"mean": mean, "variance": variance}
+    return Marginal(mean, variance, log_density, "Normal", parameters, [])

@@ -1,0 +1,1 @@
+"""Derivations for models of any size: recursions along a chain, and products over plates."""
