@@ -142,11 +142,9 @@ class Model:
     def factor(self, value: Any, over: Any = None, name: str | None = None, *, each: Any = None) -> None:
         """Add a formula, a table whose first axis is the first variable of `over`, or a call such as `f(x, y)`."""
         over = None if over is None else list(map(_symbol, several(over)))
-        kept = self._calls.factor_names if self._calls else []
-        is_call = isinstance(value, AppliedUndef) and over is None and value.name not in kept
-        own = name or (
-            value.name if is_call else next(f"f{k}" for k in count(1) if f"f{k}" not in kept + self._graph.names)
-        )
+        taken = {*(self._calls.factor_names if self._calls else ()), *self._graph.factors, *self._graph.variables}
+        is_call = isinstance(value, AppliedUndef) and over is None and value.name not in taken
+        own = name or (value.name if is_call else next(f"f{k}" for k in count(1) if f"f{k}" not in taken))
         self._added(self._call(own, each, _add_factor, over, value), each, partial(self._factor, value, over, name))
 
     def _added(self, call: Call, each: Any, add: Callable[[], None]) -> None:

@@ -14,6 +14,7 @@ from fgsym.forms.atoms import Guarded, Unsolved
 from fgsym.forms.conditions import Sign
 from fgsym.forms.form import Exponent, Form, number, power
 from fgsym.forms.matrices import Determinant, Trace, as_product, minus
+from fgsym.forms.polynomials import is_exponential
 from fgsym.forms.probit import Mass, Mills
 from fgsym.render import maths, names
 from fgsym.render.maths import (
@@ -175,7 +176,7 @@ def with_joint_roots(form: Form) -> Form:
     rest, constants = Form(form.coefficient, {}), dict[tuple[sympy.Expr, Exponent], sympy.Expr]()
     for base, k in form.powers.items():
         is_root = isinstance(base, sympy.Pow) and base.exp == sympy.S.Half and abs(k) == 1
-        if is_root or abs(k) == Ratio(1, 2):
+        if is_root or (abs(k) == Ratio(1, 2) and not is_exponential(base)):
             radicands[1 if k > 0 else -1].append(base.base if is_root else base)
         elif isinstance(base, sympy.Pow) and base.base.is_number and base.base.is_positive and not base.exp.is_number:
             constants[base.exp, k] = constants.get((base.exp, k), sympy.S.One) * base.base

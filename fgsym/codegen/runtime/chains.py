@@ -82,6 +82,33 @@ class Block:
     state: tuple[int, ...]
 
 
+def chooser(operands: list[Any], sizes: Any, state: Any, run: Sequences) -> Any:
+    """What gives each row's best joint position, from its state and the step."""
+    axis, rows = len(sizes), np.arange(math.prod(run.batch))[:, None]
+    free = [k for k in range(axis) if k not in state]
+
+    def positions(shape: Any) -> Any:
+        """For each state and each choice, the position in a table of this shape."""
+        own = np.broadcast_to(np.arange(math.prod(shape)).reshape(shape), sizes)
+        choices = math.prod(sizes[k] for k in free)
+        return own.transpose(*state, *free).reshape(-1, choices)
+
+    joint, parts = positions(sizes), []
+    for logs in (x for x in operands if any(x.shape[k] > 1 for k in free)):
+        shape, steps = logs.shape[:axis], logs.shape[axis]
+        table = np.broadcast_to(logs, (*shape, steps, *run.batch))
+        table = table.reshape(math.prod(shape), steps, len(rows))
+        parts.append((table, positions(shape), steps > 1))
+
+    def choose(known: Any, k: int) -> Any:
+        scores = np.zeros((len(rows), 1))
+        for table, at, varies in parts:
+            scores = scores + table[at[known], k * varies, rows]
+        return joint[known, scores.argmax(1)]
+
+    return choose
+
+
 class Sweeps:
     """The forward messages of a discrete chain, and what follows from them."""
 
@@ -148,51 +175,27 @@ class Sweeps:
 
     def back_track(self, earlier: Any) -> tuple[Any, Any]:
         """The best position of each variable of the first block, and of each step."""
-        run, rows = self.run, np.arange(math.prod(self.run.batch))
+        run, axis = self.run, len(self.sizes)
         scores = np.broadcast_to(self.forward[-1] + self.ending, self.shape)
-        state = scores.reshape(-1, len(rows)).argmax(0)
-        best = np.empty((run.count, len(rows)), np.intp)
-        grid = np.indices(self.sizes)
-        before = np.ravel_multi_index(tuple(grid[list(earlier)]), self.state).ravel()
-        length = max(1, 2**18 // (before.size * len(rows)))
-        others = [k for k in range(len(self.sizes)) if k not in earlier]
-        for start in range(0, run.count, length)[::-1]:
-            part, axis = slice(start, min(start + length, run.count)), len(self.sizes)
-            total = np.expand_dims(
-                np.moveaxis(self.forward[part], 0, len(self.state)), others
-            )
-            for f in self.factors:
-                total = total + (
-                    f[(*[slice(None)] * axis, part)] if f.shape[axis] > 1 else f
-                )
-            choices = self._choices(total, self.sizes, self.step.state)
-            for k in range(start, part.stop)[::-1]:
-                best[k] = choices[state, k - start, rows]
-                if run.active is None:
-                    state = before[best[k]]
-                else:
-                    is_active = np.broadcast_to(run.active[k], run.batch).ravel()
-                    state = np.where(is_active, before[best[k]], state)
-        first = self._choices(sum(self.early), self.early_sizes, self.head.state)
+        state = scores.reshape(-1, math.prod(run.batch)).argmax(0)
+        best = np.empty((run.count, len(state)), np.intp)
+        places = tuple(np.indices(self.sizes)[list(earlier)])
+        before = np.ravel_multi_index(places, self.state).ravel()
+        others = [k for k in range(axis) if k not in earlier]
+        messages = np.expand_dims(np.moveaxis(self.forward, 0, len(earlier)), others)
+        choose = chooser([messages, *self.factors], self.sizes, self.step.state, run)
+        for k in range(run.count)[::-1]:
+            best[k] = choose(state, k)
+            if run.active is None:
+                state = before[best[k]]
+            else:
+                is_active = np.broadcast_to(run.active[k], run.batch).ravel()
+                state = np.where(is_active, before[best[k]], state)
+        first = chooser(self.early, self.early_sizes, self.head.state, run)(state, 0)
         return (
-            np.unravel_index(
-                first[state, 0, rows].reshape(1, *run.batch), self.early_sizes
-            ),
+            np.unravel_index(first.reshape(1, *run.batch), self.early_sizes),
             np.unravel_index(best.reshape(run.count, *run.batch), self.sizes),
         )
-
-    def _choices(self, total: Any, sizes: Any, state: Any) -> Any:
-        """For each state, time and row, the best joint position of all variables."""
-        count, front = math.prod(self.state), range(len(state))
-        total = np.broadcast_to(
-            total, (*sizes, total.shape[len(sizes)], *self.run.batch)
-        )
-        joint = np.moveaxis(np.arange(math.prod(sizes)).reshape(sizes), state, front)
-        scores = np.moveaxis(total, state, front)
-        scores = scores.reshape(count, joint.size // count, total.shape[len(sizes)], -1)
-        return joint.reshape(count, -1)[
-            np.arange(count)[:, None, None], scores.argmax(1)
-        ]
 
     def path(self, early: list[Any], later: Any, values: Any) -> Any:
         """A family's best states. Past the end of a sequence they are masked."""

@@ -44,7 +44,7 @@ def look_up(name: str, array: Any, rank: int, *indices: Any) -> Any:
         if type(index) in (int, float):
             low = high = index = int(index)
         else:
-            index = np.nan_to_num(index).astype(np.intp)
+            index = np.where(index == index, index, 0).astype(np.intp)
             low, high = index.min(initial=0), index.max(initial=-1)
         if low < 0 or high >= size:
             raise ValueError(f"an index of {name} is outside 0 to {size - 1}")
