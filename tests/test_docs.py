@@ -32,7 +32,7 @@ def in_scratch_checkout(tmp_path, monkeypatch):
 )
 def test_examples(page, command, in_scratch_checkout):
     for model in blocks(page, "fgs"):
-        assert model_of(model).to_networkx()
+        assert "Model: 0" not in repr(model_of(model))
     for session in blocks(page, "console"):
         for line, expected in re.findall(r"^\$ fgsym (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
             result = command(*shlex.split(line))

@@ -39,6 +39,7 @@ def main():
     photograph("decoding", example("decoding.fgs").derive(map=True))
     photograph("ring", example("ring.fgs").derive("s1"))
     photograph("kalman", example("kalman.fgs").derive("x1", ["y1"]))
+    photograph("hmm", example("hmm.fgs").derive(given=["y"]), algorithm=True)
     example("garden.bif").derive(given={"Lawn": "wet"}).draw(HERE / "graph.svg")
     example("tree.fgs").derive().draw(HERE / "messages.svg", "tree")
     example("abstract.fgs").derive("x1").draw(HERE / "expression.svg", "expression")

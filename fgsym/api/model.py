@@ -392,6 +392,8 @@ class Model:
 
     def to_networkx(self) -> nx.Graph:
         """The bipartite factor graph. Each node has a `kind`, which is "variable" or "factor"."""
+        if isinstance(self._graph, Blueprint) and self._graph.unset:
+            raise self._graph.needs_sizes("a graph has every member of its families")
         return networks.to_bipartite(self._graph)
 
     def __repr__(self) -> str:

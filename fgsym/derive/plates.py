@@ -12,9 +12,9 @@ from fgsym.algebra.semirings import Semiring
 from fgsym.algebra.tables import Table, multiply
 from fgsym.families.density import opened
 from fgsym.forms.atoms import mentions, unsolved
-from fgsym.forms.conditions import Positive
+from fgsym.forms.conditions import NotNegative, Positive
 from fgsym.forms.degrees import DegreeError, quadratic
-from fgsym.forms.form import Form
+from fgsym.forms.form import ONE, Form
 from fgsym.forms.matrices import Semidefinite, Value, as_product, definiteness, times, trace, transposed
 from fgsym.forms.powers import combined, gathered, spread
 from fgsym.forms.signs import assume, at_least_zero
@@ -160,6 +160,8 @@ class Plates:
     def _over(self, path: Path, form: Form) -> Form:
         """The product of a form over a range. The exponents of each base add up."""
         ring, rest, powers = self.window.ring, sympy.S.One, {sympy.E: sympy.S.Zero}
+        if (test := NotNegative(path[-1].high - path[-1].low + 1)) not in self.window.conditions:
+            self.window.conditions += [test] * (ring.read(test) != ONE)
         for base, k in spread(ring, opened(ring, form), sympy.S.One, {}).items():
             if not self._varies(base, path):
                 powers[base] = powers.get(base, 0) + k

@@ -10,7 +10,7 @@ from functools import cached_property
 import sympy
 
 from fgsym import limits
-from fgsym.errors import InputError
+from fgsym.errors import InputError, listing
 from fgsym.formats.fgs import read_index
 from fgsym.forms.atoms import mentions
 from fgsym.model.blueprint import Member, Range
@@ -136,6 +136,9 @@ class Chain:
         if member.name not in self.window.variables:
             lane.strand.add(self.window, {lane.span.counter: time + lane.shift})
             self.window.members[member.name] = member
+            space = self.window.variables[member.name].space
+            is_fixed = not space or self.time.name not in mentions(sympy.Tuple(space.low, space.high, *space.shape))
+            self.require(is_fixed, f"the domain of {member.name} changes along the chain")
         return self.window.variables[member.name]
 
     def _latest(self, time: sympy.Expr, counts: dict[Lane, int]) -> tuple[Variable, ...]:
@@ -249,7 +252,9 @@ class Chain:
             raise InputError(f"'{family}' is observed, so it has no marginal to compute")
         member = Member(family, tuple(read_index(self.strands.graph, x, {self.time: self.time}) for x in indices))
         is_declared = any(strand.family.name == family for strand in self.strands.variables)
-        self.require(member.name in self.window.variables or not is_declared, f"{name} is not in the general step")
+        if is_declared and member.name not in self.window.variables:
+            choices = listing(variable.name for variable in self.step.variables)
+            raise self.strands.graph.needs_sizes(f"{name} is not in the general step, which holds {choices}")
         return self.window.variable(member.name)
 
     def message(self, direction: str, time: sympy.Expr) -> Message:

@@ -17,7 +17,7 @@ class Plan:
     """The steps that answer a question. Further marginals and messages can be planned on the same tree."""
 
     def __init__(self, graph: FactorGraph, question: Question, most_cost: float, through_evidence: bool = True) -> None:
-        if not graph.variables:
+        if not (graph.variables or graph.factors):
             raise InputError("the model has no variables")
         graph.require_free_counts()
         self.graph, self.question = graph, question

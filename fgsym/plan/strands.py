@@ -44,17 +44,18 @@ class Strands:
 
     def _of(self, families: list[Family]) -> list[Strand]:
         scratch = self.graph.emptied(Window(looks_up_states=True))
-        try:
-            return [
-                Strand(family, binding, ranges, tuple(family.members(scratch, binding)))
-                for family in families
-                for binding, ranges in family.bindings(scratch)
-            ]
-        except InputError as error:
-            if "is needed" not in error.cause:
-                raise
-            with located(error.place):
-                raise self.graph.needs_sizes(f"at a general index, {error.cause}") from None
+        found = []
+        for family in families:
+            try:
+                with located(family.place):
+                    for binding, ranges in family.bindings(scratch):
+                        found.append(Strand(family, binding, ranges, tuple(family.members(scratch, binding))))
+            except InputError as error:
+                if "is needed" not in error.cause:
+                    raise
+                with located(error.place):
+                    raise self.graph.needs_sizes(f"at a general index, {error.cause.partition(';')[0]}") from None
+        return found
 
     def is_hidden(self, member: Member) -> bool:
         return member.family not in self.question.evidence
