@@ -30,6 +30,12 @@ class ChainModule:
         )
         self._offset, self._size = chain.end.as_coeff_Add()
 
+    @property
+    def _has_filter(self) -> bool:
+        """A first block of several times has no filtered marginals for the earlier ones."""
+        chain = self._chain
+        return chain.is_causal and all(lane.first >= chain.head.time for lane in chain.hidden_lanes)
+
     def _may_miss(self, variable: Variable) -> bool:
         return self._chain.is_emitted(variable)
 
@@ -60,7 +66,7 @@ class ChainModule:
             length=function_of("checked_length", code.statements, [*self._inputs.checks(code.printer), ending]),
             first=first,
             shortest=first - int(self._offset),
-            has_filter=chain.is_causal,
+            has_filter=self._has_filter,
             **parts,
         )
         return assembled(source, self._inputs, templates)
@@ -69,13 +75,8 @@ class ChainModule:
 class DiscreteModule(ChainModule):
     def source(self, templates: Path | None) -> str:
         chain, head, step = self._chain, self._chain.head, self._chain.step
-        for stage in (head, step):
-            for variable in (variable for variable in stage.variables if variable not in stage.state):
-                is_used = any(variable in operand.scope for operand in chain.operands(stage))
-                chain.require(
-                    is_listable(variable) and is_used,
-                    f"{variable.name} is in no factor, or is continuous and not observed",
-                )
+        for variable in step.variables:
+            chain.require(is_listable(variable), f"{variable.name} has an infinite domain and is not observed")
         earlier = chain.state(chain.time - 1)
         beliefs: list[Function] = []
 
@@ -108,7 +109,6 @@ class DiscreteModule(ChainModule):
                 values = f"{latest.space.low} + np.arange(sweeps.sizes[{step.variables.index(latest)}])"
             return string(self._key(lane)), f"sweeps.path([{early}], later[{step.variables.index(latest)}], {values})"
 
-        has_filter = chain.is_causal and len(head.variables) == len(chain.hidden_lanes)
         return self._filled(
             "code/discrete_chain.py.jinja",
             templates,
@@ -123,7 +123,9 @@ class DiscreteModule(ChainModule):
                 for stage, own in ((head, head.state), (step, step.state), (step, earlier))
             ],
             marginals=[marginal(query, False) for query in chain.queries],
-            filtered=[marginal((chain.variable(lane, chain.time),), True) for lane in chain.hidden_lanes if has_filter],
+            filtered=[
+                marginal((chain.variable(lane, chain.time),), True) for lane in chain.hidden_lanes if self._has_filter
+            ],
             paths=list(map(path, chain.hidden_lanes)),
             beliefs=beliefs,
         )
@@ -131,6 +133,11 @@ class DiscreteModule(ChainModule):
     def _early(self, lane: Lane) -> list[Variable]:
         times = range(lane.first, int(self._chain.head.time) + 1)
         return [self._chain.variable(lane, sympy.Integer(time)) for time in times]
+
+    @staticmethod
+    def _unused(stage: Stage) -> list[Variable]:
+        """The variables that are in no factor. Each gets one that is 1, so that a sum over it has its axis."""
+        return [v for v in stage.variables if not any(v in factor.scope for factor in stage.factors)]
 
     def _factors(self, name: str, stage: Stage) -> Function:
         code, count = self._code(), len(stage.variables)
@@ -149,6 +156,7 @@ class DiscreteModule(ChainModule):
             found.append(
                 code.printer.assign(factor.name, f"as_factor({', '.join([string(factor.name), logs, rank, *states])})")
             )
+        found += [f'as_factor("", 0.0, {rank}, {code.positions[v.name]})' for v in self._unused(stage)]
         return self._function(
             f"{name}_factors", code, f"{tuple_of(sizes)}, [{', '.join([*found, f'np.zeros([1] * ({rank}))'])}]"
         )
@@ -163,6 +171,9 @@ class DiscreteModule(ChainModule):
     ) -> str:
         """A product with an axis for each kept variable, in their order. The last of the factors `f` is 1."""
 
+        def unit(variable: Variable) -> str:
+            return f"f[{len(stage.factors) + self._unused(stage).index(variable)}]"
+
         def code(operand: Operand) -> str:
             if isinstance(operand, Factor):
                 return f"f[{stage.factors.index(operand)}]"
@@ -174,13 +185,15 @@ class DiscreteModule(ChainModule):
                 x for x in operand.operands if isinstance(x, Factor) and len(set(x.scope) & set(stage.variables)) > 1
             ]
             parts = [" + ".join(map(code, own)) for own in (first, [x for x in operand.operands if x not in first])]
+            parts[0] = parts[0] if operand.operands else " + ".join(map(unit, operand.summed))
             if not operand.summed:
                 return " + ".join(filter(None, parts)) or "f[-1]"
             axes = tuple(map(stage.variables.index, operand.summed))
             return f"{over}({', '.join(part or 'f[-1]' for part in parts)}, {axes})"
 
-        whole = code(product)
-        whole = whole if product.summed or len(product.operands) < 2 else f"({whole})"
+        units = [unit(variable) for variable in kept if variable not in product.scope]
+        whole = " + ".join([code(product), *units])
+        whole = whole if not units and (product.summed or len(product.operands) < 2) else f"({whole})"
         whole += f"[{', '.join(':' if variable in kept else '0' for variable in stage.variables)}]"
         order = tuple(sorted(kept, key=stage.variables.index).index(variable) for variable in kept)
         return whole if list(order) == sorted(order) else f"np.moveaxis({whole}, {order}, range({len(order)}))"
@@ -194,13 +207,13 @@ class GaussianModule(ChainModule):
     def _may_miss(self, variable: Variable) -> bool:
         chain, family = self._chain, split_member(variable.name)[0]
         own = (f for f in chain.window.factors.values() if f.scope and split_member(f.scope[0].name)[0] == family)
-        return super()._may_miss(variable) and all(chain.general_of.get(f) in self._recursion.emissions for f in own)
+        return super()._may_miss(variable) and all(f in self._recursion.corrections for f in own)
 
     def source(self, templates: Path | None) -> str:
         recursion, chain, time = self._recursion, self._chain, self._chain.time
         state, pair = recursion.state, (recursion.earlier, recursion.state)
         chain.require(
-            chain.question.queries is None or set(chain.queries) <= {(state,), pair},
+            chain.question.queries is None or set(chain.queries) <= {*((v,) for v in recursion.now.parts), pair},
             "a query is not of the Gaussian state",
         )
         assert state.space
@@ -229,10 +242,16 @@ class GaussianModule(ChainModule):
             shape=self._function("state_shape", code, tuple_of(map(code.value, state.space.shape))),
             steps=f"start, predict, {'correct' if recursion.correction else None}, smooth",
             corrects_first=recursion.updates_first,
-            key=string(self._key(recursion.lane)),
+            lanes=[(string(self._key(lane)), self._places(lane)) for lane in recursion.lanes],
             pair=string(",".join(v.name for v in pair)) if pair in chain.queries else None,
-            has_peak=len(chain.hidden_lanes) == 1,
+            has_peak=all(lane.memory == 1 for lane in chain.hidden_lanes),
         )
+
+    def _places(self, lane: Lane) -> list[int] | None:
+        """Where a family's members stand in a stacked state, earliest first."""
+        chain, now = self._chain, self._recursion.now
+        own = (chain.variable(lane, chain.time - lag) for lag in range(lane.memory)[::-1])
+        return list(map(now.parts.index, own)) if now.is_stacked else None
 
     def _update(self, name: str, update: Update, arguments: list[Value], *more: Value) -> tuple[Function, list[str]]:
         """A function that takes moments, and gives new ones and the logarithm of a factor."""

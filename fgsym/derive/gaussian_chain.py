@@ -1,6 +1,7 @@
 """The recursion for a chain whose state stays Gaussian: one step is done exactly, from a state with named moments."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,14 +9,16 @@ import sympy
 
 from fgsym import limits
 from fgsym.derive.exact import ExactValues
+from fgsym.derive.stacking import State
 from fgsym.errors import FgsymError
 from fgsym.families.normal import Normal
+from fgsym.forms.atoms import mentions
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.degrees import DegreeError, affine
 from fgsym.forms.form import power
-from fgsym.forms.matrices import Value, collapsed, minus, plus, sandwich, substituted, times
+from fgsym.forms.matrices import Value, collapsed, inverse, minus, plus, sandwich, substituted, times, transposed
 from fgsym.model.blueprint import Member
-from fgsym.model.factors import add_factor, entry_table
+from fgsym.model.factors import add_factor, entry_table, symbol
 from fgsym.model.graph import Factor, FactorGraph
 from fgsym.model.parameters import NAMED_DOMAINS, Domain, Parameter
 from fgsym.model.variables import Variable
@@ -43,47 +46,63 @@ class GaussianChain:
     def __init__(self, chain: Chain) -> None:
         self.chain, self.window, time = chain, chain.window, chain.time
         self.chain.require(
-            len(chain.step.state) == 1, "its state is continuous and has several parts; write it as one vector"
-        )
-        self.chain.require(
             not (chain.tail.factors or chain.closing or any(chain.plates.values())),
             "a continuous state has a plate, or a factor at its end",
         )
-        [self.state], [self.earlier], [first] = chain.step.state, chain.state(time - 1), chain.head.state
-        [self.lane] = (lane for lane in chain.hidden_lanes if lane.memory)
-        self.chain.require(
-            self.state.space and self.state.space.kind in ("reals", "vectors") and not self.state.space.is_bounded,
-            "its state is not Gaussian",
-        )
-        self.chain.require(self.lane.first == chain.head.time, "its first steps differ from the general one")
+        first, self.before, self.now = (State(chain, x) for x in (chain.head.time, time - 1, time))
+        self.earlier, self.state = self.before.variable, self.now.variable
+        self.lanes = [lane for lane in chain.hidden_lanes if lane.memory]
+        is_regular = all(lane.first + lane.memory - 1 == chain.head.time for lane in self.lanes)
+        chain.require(is_regular, "its first steps differ from the general one")
         # The kind, the part and the time of each name that the recursion brings in.
         self.symbols: dict[str, tuple[str, str, sympy.Expr]] = {}
         self.steadier: dict[Value, Value] = {}
         self.identities: dict[str, None] = {}
         self.emissions = self._emissions(chain.step.factors)
-        early = [factor for factor in chain.head.factors if chain.general_of.get(factor) in self.emissions]
-        is_alike = [chain.general_of[factor] for factor in early] in ([], self.emissions)
-        chain.require(is_alike, "its first step differs from the general one")
-        self.updates_first = bool(early)
+        own = {general: factor for factor in chain.head.factors if (general := chain.general_of.get(factor))}
+        early = [own[factor] for factor in self.emissions if factor in own]
+        chain.require(len(early) in (0, len(self.emissions)), "its first step differs from the general one")
+        self.updates_first, self.corrections = bool(early), [*early, *self.emissions]
         self.between = "predicted" if self.emissions else "filtered"
         self.transition = [factor for factor in chain.step.factors if factor not in self.emissions]
         prior = [factor for factor in chain.head.factors if factor not in early]
         self.start = self._passed(
-            prior, chain.head.variables, first, "predicted" if early else "filtered", chain.head.time
+            *first.with_definition(prior, chain.head.variables),
+            first.variable,
+            "predicted" if early else "filtered",
+            chain.head.time,
         )
         self._belief = self._prior(self.earlier, "filtered", time - 1)
-        self.prediction = self._passed(
-            [self._belief, *self.transition], chain.step.variables, self.state, self.between, time
+        self._new = chain.step.variables[len(self.now.parts) :]
+        children = [factor.scope[0] if factor.sums_to_one else None for factor in self.transition]
+        # Such a step leaves the moments of the earlier state as they are.
+        self._only_draws = len(children) == len(self._new) and set(children) == set(self._new)
+        self.prediction = (
+            self._mapped()
+            if self.now.is_stacked
+            else self._passed([self._belief, *self.transition], chain.step.variables, self.state, self.between, time)
         )
-        self.correction = self.emissions and self._passed(
-            [self._prior(self.state, "predicted", time), *self.emissions], [self.state], self.state, "filtered", time
-        )
+        readings = [self._prior(self.state, "predicted", time), *map(self.now.in_terms_of_whole, self.emissions)]
+        self.correction = self.emissions and self._passed(readings, [self.state], self.state, "filtered", time)
+
+    @cached_property
+    def _transition(self) -> tuple[Value, Value, Value]:
+        """The slope, the offset and the variance of a stacked state, given the earlier one."""
+        self.chain.require(self._only_draws, "its state has several parts, and its step is no conditional of them")
+        factors, hidden = self.now.with_definition(self.transition, self._new)
+        return self._linear(list(map(self.before.in_terms_of_whole, factors)), hidden, self.state, self.earlier)
+
+    def _mapped(self) -> Update:
+        (slope, offset, noise), time = self._transition, self.chain.time
+        mean, variance = self.moments("filtered", time - 1)
+        moments = plus(times(slope, mean), offset), plus(sandwich(slope, variance), noise)
+        return Update(list(zip(self.moments(self.between, time), moments, strict=True)))
 
     def _emissions(self, factors: Sequence[Factor]) -> list[Factor]:
         """The conditionals of what is observed, if all of them depend on nothing hidden but the latest state."""
         observed = set(self.chain.observed)
         found = [factor for factor in factors if factor.is_conditional and factor.scope[0] in observed]
-        return found if all(set(factor.scope) <= {self.state, *observed} for factor in found) else []
+        return found if all(set(factor.scope) <= {*self.now.parts, *observed} for factor in found) else []
 
     def named(self, kind: str, part: str, time: sympy.Expr) -> Value:
         """A mean, a variance or a gain, as a parameter of the window."""
@@ -154,20 +173,27 @@ class GaussianChain:
         *moments, total = (substituted(value, known) for value in results)
         return Update([*values, *zip(self.moments(kind, time), moments, strict=True)], total)
 
+    def _linear(
+        self, factors: Sequence[Factor], hidden: Sequence[Variable], query: Variable, given: Variable
+    ) -> tuple[Value, Value, Value]:
+        """The slope, the offset and the variance of one variable, given another."""
+        results, definitions = self._solved(factors, hidden, query, [given])
+        mean, variance = map(definitions.unnamed, results[:2])
+        with suppress(DegreeError):
+            if given.name not in mentions(variance):
+                return (*affine(mean, symbol(given)), variance)
+        raise self.chain.strands.graph.needs_sizes("one state is not linear in the next")
+
     @cached_property
     def _conditional(self) -> tuple[Value, Value, Value]:
-        """The slope, the offset and the variance of the earlier state, given the later one."""
-        assert self.state.space
-        factors = [self._belief, *self.transition]
-        (mean, variance, _), definitions = self._solved(factors, self.chain.step.variables, self.earlier, [self.state])
-        try:
-            slope, offset = affine(definitions.unnamed(mean), self.state.space.symbol)
-        except DegreeError:
-            raise self.chain.strands.graph.needs_sizes("the earlier state is not linear in the later one") from None
+        """The same of the earlier state, given the later one."""
         name, value = self.prediction.values[-1]
-        slope, offset, variance = (
-            part.xreplace({value: name}) for part in (slope, offset, definitions.unnamed(variance))
-        )
+        if self.now.is_stacked:
+            mean, variance = self.moments("filtered", self.chain.time - 1)
+            gain = times(variance, transposed(self._transition[0]), inverse(name))
+            return gain, minus(mean, times(gain, self.prediction.values[0][0])), minus(variance, sandwich(gain, name))
+        found = self._linear([self._belief, *self.transition], self.chain.step.variables, self.earlier, self.state)
+        slope, offset, variance = (part.xreplace({value: name}) for part in found)
         return slope, offset, variance
 
     @property
@@ -181,11 +207,10 @@ class GaussianChain:
         Where a step only draws new variables, it leaves the earlier moments as they are, which then follow the change
         in the later ones.
         """
-        time, new = self.chain.time, self.chain.step.variables[1:]
+        time = self.chain.time
         gain, later = self.named("smoothed", "gain", time - 1), self.moments("smoothed", time)
         start, changes = self._conditional[1:], later
-        children = [factor.scope[0] if factor.sums_to_one else None for factor in self.transition]
-        if len(children) == len(new) and set(children) == set(new):
+        if self._only_draws:
             start = self.moments("filtered", time - 1)
             changes = tuple(map(minus, later, self.moments(self.between, time)))
         moments = plus(start[0], times(gain, changes[0])), plus(start[1], sandwich(gain, changes[1]))

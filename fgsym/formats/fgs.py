@@ -63,7 +63,7 @@ class _Statement(Family):
         self.counters = tuple(counter(str(name)) for name in self._ranges[::3])
         if len(set(self.counters)) < len(self.counters):
             raise InputError("a counter has two ranges")
-        if self.counters and not body.children[0].children[1:]:
+        if self.counters and not body.children[0].children[1:] and (body.data, self.name) != ("factor", "p"):
             raise InputError(f"each member of a family needs a name of its own, as in {self.name}[{self.counters[0]}]")
 
     def _resolver(self, graph: FactorGraph, binding: Binding) -> Resolver:

@@ -80,6 +80,8 @@ class Chain:
         self.factor_lanes = [self._lane(strand) for strand in strands.factors if strand.ranges]
         # Each factor with the ranges over which it is repeated within one step.
         self.plates: dict[Factor, tuple[Range, ...]] = {}
+        # The names of any vectors that a derivation makes of the state.
+        self.stacks: set[str] = set()
         start = self._start()
         self.window.add_range(Range(self.time, sympy.Integer(start + 1), self.end))
         for span in dict.fromkeys(span for lane in self.factor_lanes for span in lane.plates):
@@ -157,6 +159,8 @@ class Chain:
         self.head = Stage(first, self._latest(first, {x: start - x.first + 1 for x in lanes}), self.state(first))
         self.step = Stage(time, self._latest(time, {x: x.memory + 1 for x in lanes}), self.state(time))
         self.tail = Stage(self.end, self.state(self.end), self.state(self.end))
+        for lane in self.lanes:
+            self.variable(lane, time)
         self.closing: list[Factor] = []
         self.single_factors: list[Factor] = []
         # For each of the other factors, the member of its family in the general step.
@@ -220,14 +224,8 @@ class Chain:
     def is_emitted(self, variable: Variable) -> bool:
         """Whether the members of its family stand only as children of conditionals, so that any may be left out."""
         family, factors = split_member(variable.name)[0], self.window.factors.values()
-        uses = (
-            f.sums_to_one and not k for f in factors for k, v in enumerate(f.scope) if split_member(v.name)[0] == family
-        )
-        return all(uses) and all(
-            any(f.scope[0] is v for f in factors if f.scope)
-            for v in self.window.variables.values()
-            if split_member(v.name)[0] == family
-        )
+        uses = ((f, k) for f in factors for k, v in enumerate(f.scope) if split_member(v.name)[0] == family)
+        return all(factor.sums_to_one and not position for factor, position in uses)
 
     @cached_property
     def queries(self) -> list[tuple[Variable, ...]]:

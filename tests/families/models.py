@@ -122,6 +122,12 @@ GAUSSIAN = {
         f"x[t] ~ Normal(x[t-1]/2, var=2){EVERY}; y[t] ~ Normal(x[t] - x[t-1], var=r){EVERY}",
         lambda r, n: ({"r": 0.5}, {"y": reals(r, n)}),
     ),
+    "coupled": chain(
+        f"param a, b; var x[t], v[t], y[t] in reals{EVERY}; x[1] ~ Normal(0, var=1); v[1] ~ Normal(x[1] + 1, var=2); "
+        f"x[t] ~ Normal(a*x[t-1] + v[t-1], var=1){LATER}; v[t] ~ Normal(b*x[t] + v[t-1]/2 + 1, var=3){LATER}; "
+        f"y[t] ~ Normal(x[t] - v[t], var=2){EVERY}",
+        lambda r, n: ({"a": reals(r), "b": reals(r)}, {"y": reals(r, n)}),
+    ),
     "formulas": chain(
         f"param k in (0, inf); param h[T]; var x[t] in reals{EVERY}; "
         f"factor f[t](x[t]) = exp(h[t-1]*x[t] - x[t]^2/2){EVERY}; "
@@ -129,6 +135,14 @@ GAUSSIAN = {
         lambda r, n: ({"k": 1.5, "h": reals(r, n)}, {}),
     ),
 }
+
+
+SECOND_ORDER = chain(
+    f"param a, b; param q in (0, inf); var x[t], y[t] in reals{EVERY}; x[1] ~ Normal(0, var=1); "
+    "x[2] ~ Normal(x[1], var=2); "
+    f"x[t] ~ Normal(a*x[t-1] + b*x[t-2], var=q) for t in 3..T; y[t] ~ Normal(x[t], var=2){EVERY}",
+    lambda r, n: ({"a": reals(r), "b": reals(r), "q": 0.5}, {"y": reals(r, n)}),
+)
 
 
 def plate(text, draw, **sizes):

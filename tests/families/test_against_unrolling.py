@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from tests.families.models import DISCRETE, GAUSSIAN, PLATES
+from tests.families.models import DISCRETE, GAUSSIAN, PLATES, SECOND_ORDER
 from tests.helpers import model_of
 
 CHAINS = DISCRETE | GAUSSIAN
@@ -98,6 +98,17 @@ def test_missing_readings_pairs_and_filtering(name, key):
             model.compile("x[3]", given=given, query="x[2]").marginals({"x[3]": [[0, 0], [1, 0], [0, 1]]})["x[2]"].mean
         )
         assert_same(slope.T, means[1:] - means[0])
+
+
+@pytest.mark.parametrize("size", [2, 5])
+def test_a_gaussian_chain_of_second_order(size):
+    params, evidence = drawn(SECOND_ORDER, size)
+    model, given = unrolled(SECOND_ORDER, params, evidence, T=size)
+    reference, ours = model.compile(given=given), model_of(SECOND_ORDER.text).compile("y")
+    assert_same(ours.marginals(evidence, params)["x"], reference.marginals()["x"])
+    assert_same(ours.log_partition(evidence, params), reference.log_partition())
+    with pytest.raises(ValueError, match="no entry of y may be missing"):
+        ours.marginals({"y": [np.nan, 1]}, params)
 
 
 def test_the_hidden_markov_model_by_enumeration():

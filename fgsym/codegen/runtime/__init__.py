@@ -8,7 +8,16 @@ import re
 from functools import cache
 from pathlib import Path
 
-_MODULES = ("arrays", "batches", "inputs", "densities", "members", "series", "chains")
+_MODULES = (
+    "arrays",
+    "batches",
+    "inputs",
+    "densities",
+    "members",
+    "series",
+    "chains",
+    "filters",
+)
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 
 

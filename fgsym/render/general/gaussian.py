@@ -64,6 +64,10 @@ class Filtering:
         first = chain.head.time + (not recursion.updates_first)
         corrected = terms.general.span(chain.time, first, chain.end)
         yield Heading(["Filter"])
+        if recursion.now.is_stacked:
+            parts = maths.column(map(terms.notation.variable, recursion.now.parts))
+            yield say("The later factors depend on the earlier ones only through the state")
+            yield Display([Equation(terms.notation.variable(recursion.state), [(EQUALS, parts)], "state")])
         yield say(
             "The product of the factors up to step ",
             terms.general.index(chain.time),
