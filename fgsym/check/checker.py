@@ -22,6 +22,7 @@ from fgsym.check.reading.vocabulary import Node, walk
 from fgsym.check.report import Finding
 from fgsym.deadline import time_limit
 from fgsym.errors import FgsymError, InputError, Place, located
+from fgsym.model.blueprint import Blueprint
 from fgsym.model.graph import FactorGraph
 from fgsym.plan.question import Question
 
@@ -43,7 +44,11 @@ class Checker:
     def findings(self) -> list[Finding]:
         if all(claim.defines for claim in self.claims.claims):
             raise InputError("there are no claims to check" + ", only definitions" * bool(self.claims.claims))
-        reading = Reading(self.claims.shorthands, prefers_factors=self._graph.is_network)
+        reading = Reading(
+            self.claims.shorthands,
+            prefers_factors=self._graph.is_network,
+            bar_lists_evidence=isinstance(self._graph, Blueprint),
+        )
         # Under max-sum a text writes its messages as logarithms or as products, and the way that suits it is meant.
         readings = [reading, *[replace(reading, messages_are_logs=True, picks={})] * self._question.maximise]
         passes = [_Pass(self._judge, own, self._seconds) for own in readings]

@@ -94,6 +94,22 @@ def test_a_forward_recursion_by_hand(slip, wrong):
     ]
 
 
+def test_a_kalman_filter_by_hand():
+    model = model_of(
+        f"param T in naturals\nvar x[t], y[t] in reals{EVERY}\nx[1] ~ Normal(0, var=1)\n"
+        f"x[t] ~ Normal(x[t-1], var=2){LATER}\ny[t] ~ Normal(x[t], var=1){EVERY}"
+    )
+    text = r"""\begin{align}
+    m_t &= \mathbb{E}[x_t \mid y_{1:t}] \\
+    V_t &= \operatorname{Var}[x_t \mid y_{1:t}] \\
+    V_t &= \frac{V_{t-1} + 2}{V_{t-1} + 3}, \quad t > 1 \\
+    m_t &= m_{t-1} + V_t (y_t - m_{t-1}), \quad t > 1 \\
+    m_t &= m_{t-1} + V_{t-1} (y_t - m_{t-1}), \quad t > 1
+    \end{align}"""
+    verdicts = [finding.verdict for finding in model.check(text, ["y"], seconds=120).findings]
+    assert verdicts[2:] == ["consistent", "consistent", "refuted"]
+
+
 def test_claims_in_plain_text_and_about_plates():
     text = "mu[p_z[t]->z[t]](z[t]) = sum(A[z[t-1], z[t]] * mu[z[t-1]->p_z[t]](z[t-1]) for z[t-1])"
     assert HMM.check(text, ["y"], seconds=120).findings[0].verdict == "consistent"

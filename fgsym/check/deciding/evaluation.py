@@ -205,6 +205,8 @@ class Evaluation(Expressions):
     ) -> Value:
         if len(bodies) not in (1, 1 + (kind == "covariance")):
             raise InputError(f"a {kind} of {len(bodies)} things has no meaning")
+        if self.reading.bar_lists_evidence and conditions:
+            implies_evidence &= self.events(conditions).keys().isdisjoint(self.world.observed)
         if len(set(bodies)) == 1 and kind != "odds" and (variable := self.variable(bodies[0])) and variable.space:
             known = [*[node("evidence")] * implies_evidence, *conditions]
             if variable not in self.events(known):

@@ -53,6 +53,8 @@ class Reading:
     messages_are_logs: bool = False
     # Whether p(x | y) is the model's factor of that form, where it has one.
     prefers_factors: bool = False
+    # Whether a moment that names some of the evidence is given no more of it, as a filtered one is.
+    bar_lists_evidence: bool = False
     # Whether p(x) is given the evidence though it does not say so.
     implies_evidence: bool = False
     # The states that earlier claims gave to starred variables.
