@@ -159,8 +159,8 @@ class Chain:
         self.head = Stage(first, self._latest(first, {x: start - x.first + 1 for x in lanes}), self.state(first))
         self.step = Stage(time, self._latest(time, {x: x.memory + 1 for x in lanes}), self.state(time))
         self.tail = Stage(self.end, self.state(self.end), self.state(self.end))
-        for lane in self.lanes:
-            self.variable(lane, time)
+        for own in self.lanes:
+            self.variable(own, time)
         self.closing: list[Factor] = []
         self.single_factors: list[Factor] = []
         # For each of the other factors, the member of its family in the general step.

@@ -124,3 +124,13 @@ def test_evaluating_takes_states_by_label_and_ignores_no_name():
             derivation.evaluate(derivation.z, values)
     with pytest.raises(InputError, match="no variables"):
         Model().derive()
+
+
+def test_loopy_propagation_is_marked_and_is_exact_on_a_tree():
+    model = fgsym.Model()
+    a, b = model.variables("a b", [0, 1])
+    model.factor([[1, 2], [3, 4]], over=[a, b])
+    answers = model.derive(a, loopy=5).answers
+    assert answers["approximate"]
+    assert [answers["z"], answers["marginals"]["a"]["1"]] == pytest.approx([10, 0.7])
+    assert model.compile(loopy=5, damping=0.0).marginals()["b"] == pytest.approx([0.4, 0.6])

@@ -111,6 +111,27 @@ def test_a_gaussian_chain_of_second_order(size):
         ours.marginals({"y": [np.nan, 1]}, params)
 
 
+@pytest.mark.parametrize("size", [1, 3])
+@pytest.mark.parametrize("name", [name for name in CHAINS | PLATES if name != "second order" and "last" not in name])
+def test_parameters_have_batch_axes_too(name, size):
+    ours = general(name)
+    each, evidence = (
+        [drawn((CHAINS | PLATES)[name], size, seed)[0] for seed in range(3)],
+        drawn((CHAINS | PLATES)[name], size)[1],
+    )
+    batch = {key: np.stack([own[key] for own in each])[:, None] for key in each[0]}
+    rows = {family: np.stack([values] * 2) for family, values in evidence.items()}
+    shape, logs = (3 if batch else 1, 2 if rows else 1), ours.log_partition(rows, batch)
+    assert_same(logs.reshape(shape)[:, -1], [ours.log_partition(evidence, own) for own in each[: shape[0]]])
+    for key, expected in ours.marginals(evidence, each[-1]).items():
+        found, expected = (
+            x if isinstance(x, np.ndarray) else x.mean for x in (ours.marginals(rows, batch)[key], expected)
+        )
+        assert_same(found.reshape(-1, *np.shape(expected))[-1], expected)
+    if name in CHAINS:
+        assert_same(ours.most_probable(rows, batch)[1].flat[-1], ours.most_probable(evidence, each[-1])[1])
+
+
 def test_the_hidden_markov_model_by_enumeration():
     params, evidence = drawn(DISCRETE["hidden Markov"], 5)
     weights = np.zeros((3,) * 5)
