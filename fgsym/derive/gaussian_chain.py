@@ -83,7 +83,7 @@ class GaussianChain:
             else self._passed([self._belief, *self.transition], chain.step.variables, self.state, self.between, time)
         )
         readings = [self._prior(self.state, "predicted", time), *map(self.now.in_terms_of_whole, self.emissions)]
-        self.correction = self.emissions and self._passed(readings, [self.state], self.state, "filtered", time)
+        self.correction = self._passed(readings, [self.state], self.state, "filtered", time) if self.emissions else None
 
     @cached_property
     def _transition(self) -> tuple[Value, Value, Value]:

@@ -39,7 +39,7 @@ class Transfer:
         self.marginals: dict[tuple[Variable, ...], list[sympy.Expr]] = {}
         self._generators: dict[sympy.Expr, sympy.Symbol] = {}
         self._x = sympy.Dummy("x")
-        with suppress(NoClosedFormError, LimitError), time_limit(limits.INTEGRAL_SECONDS):
+        with suppress(NoClosedFormError, LimitError), time_limit(limits.TRANSFER_SECONDS):
             self._require_uniform()
             total = self._resolvent({})
             self.z = self._closed(total)

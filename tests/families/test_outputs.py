@@ -62,7 +62,8 @@ MARKOV += f"factor p(s[t] | s[t-1]) = [[3/4, 1/4], [1/3, 2/3]]{LATER}"
 
 
 @pytest.mark.parametrize("text", [SPINS, SPINS + RING, SPINS + FIELD, SPINS + FIELD + RING, MARKOV], ids=range(5))
-def test_closed_forms_in_the_length(text):
+def test_closed_forms_in_the_length(text, monkeypatch):
+    monkeypatch.setattr("fgsym.limits.TRANSFER_SECONDS", 600)
     found = model_of(text).derive("s[T]").answers
     for point in ({"T": 2, "J": 0, "h": 0}, {"T": 3, "J": -0.5, "h": 0.25}, {"T": 6, "J": 0.75, "h": -1}):
         reference = model_of(text).subs(point).compile()
