@@ -14,6 +14,7 @@ from fgsym.families.spaces import Space
 from fgsym.model.arrays import as_entries, explicit
 from fgsym.model.factors import Assignment, each, state
 from fgsym.model.graph import Entries, FactorGraph
+from fgsym.model.naming import MISSING
 from fgsym.model.parameters import NAMED_DOMAINS, Domain, named_space
 from fgsym.model.variables import Variable
 
@@ -49,7 +50,8 @@ def label_of(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return str(int(value))
     if isinstance(value, list | tuple | np.ndarray | sympy.MatrixBase):
-        return str(each(array_of(value), label_of).tolist()).replace("'", "")
+        labels = each(array_of(value), lambda x: MISSING if x is None or x != x else label_of(x))
+        return str(labels.tolist()).replace("'", "")
     return str(value) if not isinstance(value, sympy.Float) else repr(float(value))
 
 

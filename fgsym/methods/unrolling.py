@@ -10,11 +10,8 @@ import sympy
 from fgsym.errors import InputError
 from fgsym.formats.fgs import read_index
 from fgsym.model.blueprint import Blueprint, Member
-from fgsym.model.naming import split_list, split_member
+from fgsym.model.naming import MISSING, split_list, split_member
 from fgsym.plan.question import Question
-
-# Stands in a list of evidence for a member that is not observed.
-_MISSING = ("?", "None", "nan")
 
 
 def by_members(graph: Blueprint, question: Question) -> tuple[Blueprint, Question]:
@@ -61,7 +58,7 @@ def _items(text: str, family: str) -> list[str]:
 def _listed(members: list[Member], text: str, axis: int) -> Iterator[tuple[str, str]]:
     """Each member with its entry of some nested lists."""
     if axis == len(members[0].indices):
-        yield from [(members[0].name, text.strip("\"'"))] * (text not in _MISSING)
+        yield from [(members[0].name, text.strip("\"'"))] * (text != MISSING)
         return
     ordered = sorted(members, key=lambda member: member.indices[axis])
     rows = [list(row) for _, row in groupby(ordered, key=lambda member: member.indices[axis])]

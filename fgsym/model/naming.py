@@ -2,6 +2,8 @@
 
 import re
 
+# Stands in a list of evidence for a member that is not observed.
+MISSING = "?"
 _MEMBER = re.compile(r"(\w+)\[(.+)\]")
 
 

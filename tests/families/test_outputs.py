@@ -180,6 +180,11 @@ GRID = "param N in naturals\nvar s[i, j] in {0, 1} for i in 1..N, j in 1..N\n"
 GRID += "factor h[i, j](s[i, j], s[i+1, j]) = 1 + s[i, j]*s[i+1, j] for i in 1..N-1, j in 1..N\n"
 
 
+def test_a_state_called_none_is_observed():
+    model = model_of("var y[i] in {None, Some} for i in 1..2\nfactor f[i](y[i]) = [2, 3] for i in 1..2")
+    assert [model.derive(given={"y": y}).z for y in (["None", "Some"], [None, "Some"])] == [6, 15]
+
+
 def test_any_other_family_is_unrolled(command):
     assert "give 'N' a value" in command("solve", "m.fgs", files={"m.fgs": GRID}).err
     result = command("solve", "m.fgs", "--set", "N=2", "--given", "s[1, N]=1", "--query", "s[2,1],s[2,2]", "--json")
