@@ -19,6 +19,12 @@ from fgsym.model.variables import Variable
 from fgsym.plan.question import Question
 
 
+def require_concrete(graph: FactorGraph) -> None:
+    abstract = [name for name, variable in graph.variables.items() if variable.is_abstract]
+    if abstract := abstract + [name for name, factor in graph.factors.items() if factor.is_abstract]:
+        raise InputError(f"numbers need a domain or a formula for '{abstract[0]}'")
+
+
 class Series(NamedTuple):
     """An observed family: one of its members, and the first index and the size of each of its axes."""
 

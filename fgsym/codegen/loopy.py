@@ -5,10 +5,9 @@ from typing import cast
 
 from fgsym.codegen.arrays import Emitter
 from fgsym.codegen.loopy_factors import Kinds
-from fgsym.codegen.module import assembled, dictionary_entry
+from fgsym.codegen.module import assembled, dictionary_entry, require_sizes
 from fgsym.codegen.signature import Signature, state_literals, value_literals
 from fgsym.codegen.source import WIDTH, Statement, string, wrapped
-from fgsym.errors import InputError
 from fgsym.plan.loopy import LoopyPlan
 from fgsym.plan.plan import Plan
 from fgsym.templating import fill
@@ -21,8 +20,7 @@ _RESERVED = ("formula_tables", "side_by_side", "k")
 
 def generate(plan: LoopyPlan, templates: Path | None = None) -> str:
     graph = plan.graph
-    if unsized := [parameter for parameter in graph.parameters.values() if not parameter.is_sized]:
-        raise InputError(f"the sizes of '{unsized[0].name}' need values, which --set gives")
+    require_sizes(graph)
     emitter = Emitter(list(graph.variables.values()), [v for v, position in plan.observed.items() if position is None])
     for name in _RESERVED:
         emitter.names.new(name)

@@ -44,13 +44,17 @@ class Function:
     most_rows: int
 
 
+def require_sizes(graph: FactorGraph) -> None:
+    if unsized := [parameter for parameter in graph.parameters.values() if not parameter.is_sized]:
+        raise InputError(f"the sizes of '{unsized[0].name}' need values, which --set gives")
+
+
 def numeric_plan(graph: FactorGraph, question: Question, through_evidence: bool = False) -> Plan:
     """A plan for generated code, which needs a size for every axis."""
     for variable in graph.variables.values():
         if not variable.is_finite:
             raise InputError(f"numbers need a domain for every variable, and '{variable.name}' has none")
-    if unsized := [parameter for parameter in graph.parameters.values() if not parameter.is_sized]:
-        raise InputError(f"the sizes of '{unsized[0].name}' need values, which --set gives")
+    require_sizes(graph)
     return Plan(graph, question, limits.NUMERIC_COST, through_evidence)
 
 

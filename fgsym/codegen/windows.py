@@ -7,11 +7,10 @@ import numpy as np
 import sympy
 
 from fgsym.codegen.closed_forms import ClosedForms
-from fgsym.codegen.closed_inputs import ClosedInputs, Series
+from fgsym.codegen.closed_inputs import ClosedInputs, Series, require_concrete
 from fgsym.codegen.formulas import as_floats
 from fgsym.codegen.signature import value_literals
 from fgsym.codegen.source import Names, Statement, array_literal, string
-from fgsym.errors import InputError
 from fgsym.forms.atoms import mentions
 from fgsym.forms.definitions import Definitions
 from fgsym.forms.form import Form
@@ -32,9 +31,7 @@ def inputs_for(
     may_miss: Callable[[Variable], bool],
 ) -> ClosedInputs:
     """The model's own parameters, its observed families, and whatever else the question observes."""
-    abstract = [name for name, variable in window.variables.items() if variable.is_abstract]
-    if abstract := abstract + [name for name, factor in window.factors.items() if factor.is_abstract]:
-        raise InputError(f"numbers need a domain or a formula for '{abstract[0]}'")
+    require_concrete(window)
     rows = {window.slices[name].family if name in window.slices else name for name in window.unit_rows}
     own = (window.parameters[name] for name in strands.graph.parameters)
     parameters = {p.name: replace(p, domain=replace(p.domain, simplex=True)) if p.name in rows else p for p in own}

@@ -6,7 +6,7 @@ from pathlib import Path
 import sympy
 
 from fgsym.codegen.closed_forms import ClosedForms
-from fgsym.codegen.closed_inputs import ClosedInputs
+from fgsym.codegen.closed_inputs import ClosedInputs, require_concrete
 from fgsym.codegen.module import assembled, dictionary_entry
 from fgsym.codegen.signature import state_literals, value_literals
 from fgsym.codegen.source import Names, Statement, needed, string
@@ -41,9 +41,7 @@ def function_of(name: str, earlier: list[Statement], ending: list[Statement]) ->
 
 class ClosedModule:
     def __init__(self, graph: FactorGraph, question: Question) -> None:
-        abstract = [name for name, variable in graph.variables.items() if variable.is_abstract]
-        if abstract := abstract + [name for name, factor in graph.factors.items() if factor.is_abstract]:
-            raise InputError(f"numbers need a domain or a formula for '{abstract[0]}'")
+        require_concrete(graph)
         self._graph, self._question = graph, question
         self._names, self._statements = Names(), list[Statement]()
         self._inputs = self._read_inputs()

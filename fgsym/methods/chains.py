@@ -1,5 +1,6 @@
 """The answer for a chain of any length."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,17 @@ class ChainAnswer:
         self.chain = chain = Chain(strands)
         self.graph = chain.window
         self._gaussian = None if chain.is_discrete else GaussianChain(chain)
-        self._transfer = Transfer(chain)
-        chain.require(not chain.closing or self._transfer.z is not None, "it is a ring with no closed form")
-        unanswered = set(chain.queries) - self._transfer.marginals.keys() if chain.question.queries else set()
-        chain.require(not (chain.closing and unanswered), "only the marginals at the ends of a ring have a closed form")
+        asked = set(chain.queries) if chain.question.queries else set()
+        if chain.closing:
+            chain.require(self._transfer.z is not None, "it is a ring with no closed form")
+            chain.require(
+                asked <= self._transfer.marginals.keys(), "only the marginals at the ends of a ring have a closed form"
+            )
+
+    @cached_property
+    def _transfer(self) -> Transfer:
+        """It can take seconds, and neither a module nor a picture needs it."""
+        return Transfer(self.chain)
 
     def picture(self, notation: Notation, page: Page, room: float) -> Scene:
         return pictures.of_chain(General(self.chain.strands.graph, self.graph, notation, page), self.chain, room)
